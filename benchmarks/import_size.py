@@ -7,7 +7,7 @@ from pathlib import Path
 
 from raywright.document import Source
 from raywright.importer.migration import migrate
-from raywright.project.options import Options
+from raywright.language.options import Options
 from raywright.yamlio import dump, parse
 
 

@@ -29,23 +29,17 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from raywright.build.api import CompileError, check, compile
+    from raywright.dashboard.records import Job, ServeApplication, ServeDeployment, ServeStatus
     from raywright.diagnostic import Diagnostic, RaywrightError
-    from raywright.live.ray import (
-        AccessError,
-        ClusterClient,
-        ConflictError,
-        Job,
-        NotFoundError,
-        ServeApplication,
-        ServeDeployment,
-        ServeStatus,
-        UnavailableError,
-    )
+    from raywright.kube.errors import AccessError, ConflictError, NotFoundError, UnavailableError
+    from raywright.workflows.api import CompileError, check, compile
+    from raywright.workflows.cluster_client import ClusterClient
 else:
     _HOMES = {
-        **dict.fromkeys(__all__, "raywright.live.ray"),
-        **dict.fromkeys(("CompileError", "check", "compile"), "raywright.build.api"),
+        **dict.fromkeys(("AccessError", "ConflictError", "NotFoundError", "UnavailableError"), "raywright.kube.errors"),
+        **dict.fromkeys(("Job", "ServeApplication", "ServeDeployment", "ServeStatus"), "raywright.dashboard.records"),
+        "ClusterClient": "raywright.workflows.cluster_client",
+        **dict.fromkeys(("CompileError", "check", "compile"), "raywright.workflows.api"),
         **dict.fromkeys(("Diagnostic", "RaywrightError"), "raywright.diagnostic"),
     }
 

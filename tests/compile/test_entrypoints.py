@@ -10,7 +10,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from raywright.lower.entrypoint import cli_entrypoint, rest_entrypoint
+from raywright.lower.command_line import cli_entrypoint, rest_entrypoint
 from tests.support.containers import kubelet_expand
 
 BASH = shutil.which("bash")

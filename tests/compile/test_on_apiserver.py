@@ -2,7 +2,7 @@
 
 import pytest
 
-from raywright.target import KUBERAY_VERSIONS
+from raywright.releases import KUBERAY_VERSIONS
 from tests.compile.parts import CLUSTER, JOB, SERVICE
 from tests.support.apiserver import ApiServer
 from tests.support.pod_templates import refusals

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from raywright.spec.models import AnySpec
-from raywright.spec.pods import Bounds, EnvReference, Group, ReplicaRange, Submitter
-from raywright.spec.project_model import EnvironmentFile, ProjectFile
+from raywright.language.models import AnySpec
+from raywright.language.pod_models import Bounds, EnvReference, Group, ReplicaRange, Submitter
+from raywright.language.project_model import EnvironmentFile, ProjectFile
 from tests.format1.surface import public_surface
 from tests.support.cli import load_all
 from tests.support.requirements import REPOSITORY

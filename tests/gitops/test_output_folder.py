@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from raywright.project.recognition import RENDERED_HEADER
+from raywright.sources.recognition import RENDERED_HEADER
 from tests.gitops.helpers import PROJECT, SHARED, TRAIN, by_identity, read_all, run, tree
 
 DEV = {"dev/dev_raycluster_shared.yaml", "dev/dev_rayjob_train.yaml", "dev/kustomization.yaml"}

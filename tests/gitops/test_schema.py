@@ -5,8 +5,8 @@ import jsonschema
 import pytest
 from ruamel.yaml import YAML
 
-from raywright.spec.json_schema import schema_text
-from raywright.spec.models import KINDS
+from raywright.language.editor_schema import schema_text
+from raywright.language.models import KINDS
 from tests.gitops.helpers import run
 from tests.support.docs import fences
 from tests.support.requirements import REPOSITORY

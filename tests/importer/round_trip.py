@@ -2,9 +2,9 @@
 
 import json
 
+from raywright.objects.schema import with_defaults
 from raywright.quantity import parse_quantity
-from raywright.target import Target
-from raywright.target.schema import with_defaults
+from raywright.releases import Target
 from tests.support.cli import load_all
 
 IMAGE = "rayproject/ray:2.52.0"

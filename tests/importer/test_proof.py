@@ -4,7 +4,7 @@ import pytest
 
 from raywright.importer import migration
 from raywright.importer.proof import differences
-from raywright.target import Target
+from raywright.releases import Target
 from raywright.yamlio import dump_all
 from tests.importer.round_trip import cluster, group, job
 

@@ -1,6 +1,6 @@
 import pytest
 
-from raywright.live import connection
+from raywright.kube import connection
 from tests.live.stage import Stage
 from tests.support.fault_proxy import FaultProxy
 

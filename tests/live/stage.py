@@ -3,8 +3,8 @@
 import json
 import subprocess
 
+from raywright.objects.schema import API_VERSIONS
 from raywright.quantity import parse_quantity
-from raywright.target.schema import API_VERSIONS
 from tests.support.requirements import program
 
 IMAGE = "rayproject/ray:2.52.0"

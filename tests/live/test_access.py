@@ -9,10 +9,10 @@ import sys
 import pytest
 from kubernetes.config import incluster_config
 
-from raywright.live import kubeconfig
-from raywright.live.connection import connect
-from raywright.live.placement import installed_kuberay
-from raywright.target.kuberay import KUBERAY_VERSIONS
+from raywright.apply.placement import installed_kuberay
+from raywright.kube import kubeconfig
+from raywright.kube.connection import connect
+from raywright.releases.kuberay import KUBERAY_VERSIONS
 from tests.live.stage import BATCH, CLUSTER, JOB, SERVICE, Stage, config_map
 from tests.support.apiserver import ApiServer
 from tests.support.cli import load_all

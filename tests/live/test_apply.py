@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from raywright.plan.fields import differences
-from raywright.plan.normal import normal_form
+from raywright.plan.normal_form import normal_form
 from tests.live.stage import BATCH, CLUSTER, IMAGE, JOB, NEW_IMAGE, SERVICE, config_map, templates
 from tests.support.docs import run_page
 from tests.support.requirements import REPOSITORY

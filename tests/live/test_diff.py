@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from raywright.build import build
-from raywright.project.options import Options
+from raywright.language.options import Options
+from raywright.pipeline import build
 from tests.live.stage import BATCH, CLUSTER, JOB, NEW_IMAGE, SERVICE, config_map
 from tests.support.requirements import REPOSITORY
 

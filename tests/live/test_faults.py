@@ -7,8 +7,8 @@ import threading
 
 import pytest
 
-from raywright.live import connection
-from raywright.live.survey import CONFLICT_ATTEMPTS
+from raywright.apply.survey import CONFLICT_ATTEMPTS
+from raywright.kube import connection
 from tests.live.stage import BATCH, CLUSTER, JOB, NEW_IMAGE, config_map
 from tests.support.fault_proxy import Fault, FaultProxy
 

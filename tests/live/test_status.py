@@ -2,9 +2,9 @@
 
 import pytest
 
-from raywright.live import watching
-from raywright.live.state import state_of
-from raywright.target.schema import API_VERSIONS
+from raywright.apply import states
+from raywright.objects.schema import API_VERSIONS
+from raywright.objects.status import state_of
 from tests.live.stage import BATCH, CLUSTER, JOB, NEW_IMAGE, SERVICE, condition, config_map
 from tests.support.fault_proxy import Fault
 
@@ -48,7 +48,7 @@ def test_what_a_status_means(kind, status, phase, detail):
 @pytest.fixture
 def script(stage, proxy, monkeypatch):
     """After the first write, each read of a workload is preceded by the next of the given statuses."""
-    monkeypatch.setattr(watching, "POLL_SECONDS", (0.01,))
+    monkeypatch.setattr(states, "POLL_SECONDS", (0.01,))
 
     def play(kind, name, *statuses):
         def is_poll(request):
@@ -136,7 +136,7 @@ def test_wait_does_not_take_the_old_clusters_readiness_for_the_new(stage, script
 
 
 def test_wait_ends_though_the_operator_writes_no_new_status(stage, monkeypatch):
-    monkeypatch.setattr(watching, "GRACE_SECONDS", 0.2)
+    monkeypatch.setattr(states, "GRACE_SECONDS", 0.2)
     stage.apply(CLUSTER)
     stage.set_status("RayCluster", "c", state="ready", observedGeneration=1)
     result = stage.apply(CLUSTER | {"autoscaler": {"idleTimeoutSeconds": 5}}, flags=["--wait"])

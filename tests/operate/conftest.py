@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from raywright.live import connection
-from raywright.live.ray import ClusterClient
+from raywright.kube import connection
+from raywright.workflows.cluster_client import ClusterClient
 from tests.operate.helpers import TOKEN_AUTH, wait_until
 from tests.support.kuberay_stand_in import Operator, SandboxedApiServer
 

@@ -6,7 +6,10 @@ import sys
 
 import pytest
 
-from raywright.live.ray import ClusterClient, NotFoundError, UnavailableError, head, polling
+from raywright.dashboard import head
+from raywright.kube import polling
+from raywright.kube.errors import NotFoundError, UnavailableError
+from raywright.workflows.cluster_client import ClusterClient
 from tests.operate.helpers import output_of
 from tests.support.fault_proxy import Fault, FaultProxy
 

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from raywright.cli.commands import job as job_command
-from raywright.live.ray import jobs
+from raywright.cli.commands import job_command as job_command
+from raywright.dashboard import jobs
 from tests.operate.helpers import JOB, RAY, failure, output_of, wait_until
 from tests.support.fault_proxy import Fault, FaultProxy
 
@@ -141,7 +141,7 @@ class TestSubmitsAtMostOnce:
         assert len(proxy.writes) == 1
 
     def test_a_request_that_times_out_is_not_repeated(self, proxy, job, monkeypatch):
-        monkeypatch.setattr("raywright.live.connection.REQUEST_SECONDS", 3)
+        monkeypatch.setattr("raywright.kube.connection.REQUEST_SECONDS", 3)
         proxy.inject(Fault(lambda request: request.writes, hang_up="stalled"))
         assert "no answer in time" in failure(job("submit", "--", "true"))
         assert len(proxy.writes) == 1

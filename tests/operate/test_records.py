@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from raywright.cli.ray_records import as_json, job_details, job_outcome, jobs_table, serve_table
-from raywright.live.ray.records import read_job, read_serve_status
+from raywright.dashboard.records import read_job, read_serve_status
+from raywright.report.ray_records import as_json, job_details, job_outcome, jobs_table, serve_table
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=5),

@@ -6,8 +6,8 @@ import os
 import pytest
 
 from raywright import ClusterClient, ConflictError, RaywrightError
-from raywright.build.requests import serve_request
-from raywright.project.options import Options
+from raywright.language.options import Options
+from raywright.pipeline.request import serve_request
 from tests.operate.helpers import RAY, SERVICE, TOKEN_AUTH, failure, wait_until
 from tests.support.ray_head import SERVE_PORT
 

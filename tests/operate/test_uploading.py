@@ -9,8 +9,8 @@ import zipfile
 
 import pytest
 
+from raywright.dashboard import archive
 from raywright.diagnostic import RaywrightError
-from raywright.live.ray import archive
 from tests.operate.helpers import failure, output_of
 from tests.support.fault_proxy import Fault, FaultProxy
 

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from raywright.cli.commands import workload
+from raywright.cli.commands import workload_command
 from tests.operate.helpers import BATCH_JOB, CLUSTER, JOB, RAY, SERVICE, failure, output_of
 from tests.support.kubelet import Kubelet
 from tests.support.kuberay_stand_in import owned_by
@@ -61,7 +61,7 @@ def test_a_cluster_that_goes_as_the_job_ends_is_no_error(operator, raywright, cl
         operator.server.relay.drop_connections()
         list(pieces)
 
-    monkeypatch.setattr(workload, "print_log", shut_down_after_first)
+    monkeypatch.setattr(workload_command, "print_log", shut_down_after_first)
     result = raywright("logs", "rayjob/train", "--follow")
     assert result.code == 0 and result.stderr.startswith("rayjob/train ended and its cluster is gone")
 
@@ -125,7 +125,7 @@ def test_a_pods_log_survives_a_dropped_connection_and_a_rotation(operator, raywr
                 log[:] = [(2, "same\n"), (2, "same\n"), (2, "cut off\n"), (2, "same\n"), (3, "z\n")]
                 operator.server.relay.drop_connections()
 
-    monkeypatch.setattr(workload, "print_log", drop_after_three_lines)
+    monkeypatch.setattr(workload_command, "print_log", drop_after_three_lines)
     result = raywright("logs", "job/batch", "--follow")
     dropped.set()
     assert (result.code, "".join(seen)) == (0, "a\nsame\nsame\ncut off\nsame\nz\n")

@@ -4,8 +4,8 @@ import copy
 import random
 from pathlib import Path
 
-from raywright.target import Target
-from raywright.target.schema import schema_for
+from raywright.objects.schema import schema_for
+from raywright.releases import Target
 from tests.support.cli import load_all
 
 TARGET = Target.of(gates={"RayCronJob": True})

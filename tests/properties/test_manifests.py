@@ -7,10 +7,10 @@ from urllib.parse import quote
 import pytest
 
 from raywright.document import dig
+from raywright.objects.schema import API_VERSIONS
+from raywright.releases import KUBERAY_VERSIONS, Target
 from raywright.rules.kubernetes.places import OBJECTS, PODS
 from raywright.rules.runner import check_manifest
-from raywright.target import KUBERAY_VERSIONS, Target
-from raywright.target.schema import API_VERSIONS
 from raywright.yamlio import dump
 from tests.properties.manifest_mutations import SOUND, TARGET, mutant
 

@@ -5,10 +5,10 @@ import textwrap
 
 import pytest
 
+from raywright.releases import DEFAULT_KUBERAY, Target
 from raywright.rules.catalogue import RULES
 from raywright.rules.examples import PLACES, whole_example
 from raywright.rules.runner import check_manifest
-from raywright.target import DEFAULT_KUBERAY, Target
 from tests.support.cli import load_all
 from tests.support.requirements import REPOSITORY
 

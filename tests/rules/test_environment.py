@@ -3,9 +3,9 @@
 import pytest
 
 from raywright.document import format_path
-from raywright.rules.environment import check_environment
+from raywright.releases import Target
+from raywright.rules.neighbours import check_environment
 from raywright.rules.runner import check_manifest
-from raywright.target import Target
 from tests.support.findings import manifest_with
 
 SELECTOR = 'spec.clusterSelector["ray.io/cluster"]'

@@ -3,7 +3,7 @@
 import pytest
 
 from raywright.rules.kuberay.common import parse_go_duration
-from raywright.rules.kuberay.schedule import ScheduleError, ever_fires
+from raywright.rules.kuberay.cron_syntax import ScheduleError, ever_fires
 
 VALID = [
     "* * * * *",

@@ -2,10 +2,10 @@
 
 import pytest
 
+from raywright.releases import Target
 from raywright.rules.examples import whole_example
 from raywright.rules.kubernetes.places import OBJECTS, PODS
 from raywright.rules.runner import check_manifest
-from raywright.target import Target
 from tests.support.cli import load_all
 
 SHARED_MEMORY = "{name: sidecar, image: busybox, volumeMounts: [{name: shared-mem, mountPath: /dev/shm}]}"

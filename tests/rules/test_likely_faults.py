@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from raywright.releases import Target
 from raywright.rules.runner import check_manifest
-from raywright.target import Target
 from tests.support.findings import manifest_with
 from tests.support.ray_findings import on_ray
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from raywright.target.kuberay import KUBERAY_VERSIONS
+from raywright.releases.kuberay import KUBERAY_VERSIONS
 
 
 def reported(result):

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from raywright.objects.views import Workload
+from raywright.releases import Target
 from raywright.rules.ray import check_driver_fit, check_runtime_env, check_serve_config, fit_on_cluster
 from raywright.rules.ray.runtime_env import RUNTIME_ENV
 from raywright.rules.ray.serve_shapes import SERVE_CONFIG
 from raywright.rules.ray.shapes import records
-from raywright.rules.views import Workload
-from raywright.target import Target
 from tests.support.findings import manifest_with
 from tests.support.ray_findings import check, job_with, on_ray, ray_findings, summary
 

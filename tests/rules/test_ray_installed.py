@@ -5,10 +5,10 @@ import importlib
 
 import pytest
 
+from raywright.releases.ray import parse_ray_version
 from raywright.rules.ray import check_runtime_env, check_serve_config, serve_shapes
 from raywright.rules.ray.runtime_env import ARCHIVES, RUNTIME_ENV, SCHEMES
 from raywright.rules.ray.start_params import OPTIONS
-from raywright.target.ray import parse_ray_version
 from tests.support.requirements import unavailable
 
 VALUES = [None, True, 0, 1, 2, -1, 0.5, 101, "", "2", "auto", "a.b", "/a", "INFO", [], ["a"], [1], {}, {"a": 1}]

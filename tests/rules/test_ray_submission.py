@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from raywright.lower.entrypoint import cli_entrypoint, rest_entrypoint
-from raywright.target.ray import parse_ray_version
+from raywright.lower.command_line import cli_entrypoint, rest_entrypoint
+from raywright.releases.ray import parse_ray_version
 from tests.support.ray_findings import job_with, ray_findings, summary
 from tests.support.requirements import program
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from raywright.target.kuberay import GATES
+from raywright.releases.kuberay import GATES
 from tests.support.requirements import kuberay_data
 
 EVERY_GATE = ",".join(f"{name}=true" for name, gate in GATES.items() if gate.until is None)

@@ -4,10 +4,10 @@ import copy
 
 import pytest
 
+from raywright.objects.schema import with_defaults
+from raywright.releases import Target
 from raywright.rules.examples import whole_example
 from raywright.rules.schema_check import conform
-from raywright.target import Target
-from raywright.target.schema import with_defaults
 from tests.support.cli import load_all
 
 

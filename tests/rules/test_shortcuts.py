@@ -1,10 +1,10 @@
 """`about` and `per_shape` save time, and never change what is found."""
 
+from raywright.releases import Target
 from raywright.rules import runner
 from raywright.rules.catalogue import RULES
 from raywright.rules.examples import PLACES, whole_example
-from raywright.rules.registry import PASSES
-from raywright.target import Target
+from raywright.rules.rule import PASSES
 from tests.properties.manifest_mutations import mutant
 from tests.support.cli import load_all
 from tests.support.requirements import REPOSITORY

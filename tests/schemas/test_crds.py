@@ -7,8 +7,8 @@ import jsonschema
 import pytest
 import yaml
 
-from raywright.target import KUBERAY_VERSIONS, Target
-from raywright.target.schema import API_VERSIONS, RAY_API, schema_for, versions_of_kind
+from raywright.objects.schema import API_VERSIONS, RAY_API, schema_for, versions_of_kind
+from raywright.releases import KUBERAY_VERSIONS, Target
 from tests.support.requirements import REPOSITORY, kuberay_data
 
 SAME_KEYWORDS = ("default", "enum", "maxLength", "minItems", "minLength")

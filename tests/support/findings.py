@@ -3,10 +3,10 @@
 import textwrap
 
 from raywright.document import format_path
+from raywright.releases import Target
+from raywright.releases.kuberay import GATES, KUBERAY_VERSIONS
 from raywright.rules.examples import whole_example
 from raywright.rules.runner import check_manifest
-from raywright.target import Target
-from raywright.target.kuberay import GATES, KUBERAY_VERSIONS
 from tests.support.cli import load_all
 
 ALL_GATES = dict.fromkeys(GATES, True)

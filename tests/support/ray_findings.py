@@ -1,9 +1,9 @@
 """Findings of the rules about Ray itself."""
 
 from raywright.document import format_path
+from raywright.releases import Target
 from raywright.rules import ray as ray_rules
 from raywright.rules.runner import check_manifest
-from raywright.target import Target
 from tests.support.findings import manifest_with
 
 _TOPICS = {module.topic.title for module in vars(ray_rules).values() if hasattr(module, "topic")}

@@ -7,22 +7,22 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from raywright.apply.missed_edits import rerun_notes
+from raywright.apply.plan_writer import Writer, try_deletions
+from raywright.apply.preview import Preview, preview, require_prunable
+from raywright.apply.states import follow
+from raywright.apply.survey import Step
 from raywright.cli.arguments import EXIT_FAILED, EXIT_OK
 from raywright.cli.asking import ask, can_ask
 from raywright.cli.compiling import build_and_report
 from raywright.cli.operating import timeout_seconds
 from raywright.cli.reaching import complain, note, point_to_logs, reach, say, warn
 from raywright.diagnostic import RaywrightError, quoted
-from raywright.live.advice import rerun_notes
-from raywright.live.objects import Objects
-from raywright.live.preview import Preview, preview, require_prunable
-from raywright.live.state import State
-from raywright.live.survey import Step
-from raywright.live.watching import follow
-from raywright.live.writer import Writer, try_deletions
+from raywright.kube.client import Objects
+from raywright.objects.status import State
 from raywright.plan.changes import Identity
 from raywright.report.plan_text import plan_text
-from raywright.report.status import abridged, status_table
+from raywright.report.status_table import abridged, status_table
 from raywright.report.terminal import Palette, count
 
 _NOTHING_APPLIED = "Nothing was applied."

@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 import sys
 
-from raywright.build import Build, build
 from raywright.diagnostic import RaywrightError, quoted
-from raywright.project.options import Options
-from raywright.report.diagnostics import print_diagnostics
+from raywright.language.options import Options
+from raywright.pipeline import Build, build
+from raywright.report.findings_text import print_diagnostics
 
 _BOOLEANS = {"true": True, "false": False}
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from raywright.diagnostic import ERROR, Diagnostic, InputError, RaywrightError, quoted
 from raywright.document import traced_map
-from raywright.project.config import find_project_file, load_project
-from raywright.project.environment import choose_environments
-from raywright.project.layers import Layers
-from raywright.project.options import Options
-from raywright.spec.layering import merge_specs
-from raywright.spec.models import AnySpec
-from raywright.spec.validation import validate
+from raywright.language.environment import choose_environments
+from raywright.language.layers import Layers
+from raywright.language.models import AnySpec
+from raywright.language.options import Options
+from raywright.language.project import find_project_file, load_project
+from raywright.language.spec_merge import merge_specs
+from raywright.language.validation import validate
 
 _SEE_CHECK = "`raywright check` shows all faults"
 

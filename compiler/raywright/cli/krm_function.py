@@ -6,17 +6,17 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
-from raywright.build import build
 from raywright.cli.arguments import EXIT_FAILED, EXIT_OK
 from raywright.cli.compiling import compile_options
 from raywright.cli.rendering import require_documents
 from raywright.diagnostic import InputError, RaywrightError
 from raywright.document import Traced, dig
-from raywright.project.discovery import STDIN
-from raywright.project.options import Options
-from raywright.report.diagnostics import print_diagnostics
-from raywright.spec.validation import validate
-from raywright.spec.values import Flag, Fragment, Name, TextMap, Texts
+from raywright.language.options import Options
+from raywright.language.validation import validate
+from raywright.language.values import Flag, Fragment, Name, TextMap, Texts
+from raywright.pipeline import build
+from raywright.report.findings_text import print_diagnostics
+from raywright.sources.discovery import STDIN
 from raywright.yamlio import decode, dump, parse
 from raywright.yamlio.encoding import MAX_FILE_BYTES
 

@@ -18,7 +18,7 @@ _COMMANDS = {
     **{name: name for name in ("render", "check", "explain", "rules", "diff", "apply", "status")},
     **dict.fromkeys(("logs", "suspend", "resume"), "workload"),
     **{name: name for name in ("job", "serve")},
-    "import": "import_",
+    "import": "import",
     **{name: name for name in ("init", "schema", "krm", "completion")},
 }
 _EXIT_INTERRUPTED = 130
@@ -36,7 +36,7 @@ def build_parser(only: str | None = None) -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"raywright {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in [_COMMANDS[only]] if only in _COMMANDS else dict.fromkeys(_COMMANDS.values()):
-        import_module(f"raywright.cli.commands.{module}").register(commands)
+        import_module(f"raywright.cli.commands.{module}_command").register(commands)
     return parser
 
 

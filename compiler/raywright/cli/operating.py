@@ -11,10 +11,10 @@ from raywright.cli.arguments import add_cluster_options
 from raywright.cli.reaching import say, warn
 
 if TYPE_CHECKING:
-    from raywright.build.requests import Request
-    from raywright.live.connection import Connection
-    from raywright.live.ray.head import Head
-    from raywright.project.options import Options
+    from raywright.dashboard.head import Head
+    from raywright.kube.connection import Connection
+    from raywright.language.options import Options
+    from raywright.pipeline.request import Request
 
 
 def add_ray_cluster(parser: argparse.ArgumentParser, *, from_spec: bool = False) -> None:
@@ -51,7 +51,7 @@ def read_spec(compile_spec: Callable[[str, Options], Request], arguments: argpar
     """What the spec in `arguments.file` asks for. None if it has errors, which are printed."""
     from raywright.cli.compiling import compile_options
     from raywright.diagnostic import InputError, listing
-    from raywright.report.diagnostics import print_diagnostics
+    from raywright.report.findings_text import print_diagnostics
 
     try:
         spec = compile_spec(arguments.file, compile_options(arguments))
@@ -65,8 +65,8 @@ def read_spec(compile_spec: Callable[[str, Options], Request], arguments: argpar
 
 def find_head(arguments: argparse.Namespace, spec: Request | None = None) -> Head:
     """The head that the flags name, or else the spec."""
+    from raywright.dashboard.head import Head
     from raywright.diagnostic import RaywrightError
-    from raywright.live.ray.head import Head
 
     cluster = arguments.cluster or (spec and spec.cluster)
     if not cluster:
@@ -78,7 +78,7 @@ def find_head(arguments: argparse.Namespace, spec: Request | None = None) -> Hea
 
 def open_connection(arguments: argparse.Namespace, spec: Request | None = None) -> Connection:
     """A spec, or else -e, fills in the namespace and may insist on a context. With neither, no project is read."""
-    from raywright.live.connection import connect
+    from raywright.kube.connection import connect
 
     context, namespace = None, arguments.namespace
     if spec:
@@ -89,7 +89,7 @@ def open_connection(arguments: argparse.Namespace, spec: Request | None = None) 
         context, namespace = context_and_namespace(arguments.environment, namespace)
     connection = connect(arguments.kubeconfig, arguments.context, namespace)
     if context:
-        from raywright.live.placement import require_context
+        from raywright.apply.placement import require_context
 
         require_context(connection, spec.environment if spec else arguments.environment, context)
     return connection
@@ -97,7 +97,7 @@ def open_connection(arguments: argparse.Namespace, spec: Request | None = None) 
 
 def timeout_seconds(text: str) -> int:
     from raywright.diagnostic import RaywrightError, quoted
-    from raywright.spec.values import Invalid, read_duration
+    from raywright.language.values import Invalid, read_duration
 
     try:
         return read_duration(text)

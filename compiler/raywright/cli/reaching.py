@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING
 from raywright.report.terminal import Palette, printable
 
 if TYPE_CHECKING:
-    from raywright.build.result import Build
-    from raywright.live.objects import Objects
-    from raywright.live.state import State
+    from raywright.kube.client import Objects
+    from raywright.objects.status import State
+    from raywright.pipeline.results import Build
     from raywright.plan.changes import Identity
 
 
 def reach(arguments: argparse.Namespace, build: Build) -> Objects:
     # Importing the Kubernetes client takes longer than all of an offline diff.
-    from raywright.live.connection import connect
-    from raywright.live.objects import Objects
-    from raywright.live.placement import require_context
+    from raywright.apply.placement import require_context
+    from raywright.kube.client import Objects
+    from raywright.kube.connection import connect
 
     connection = connect(arguments.kubeconfig, arguments.context, arguments.namespace)
     (environment,) = build.environments
@@ -33,7 +33,7 @@ def say(text: str) -> None:
 
 
 def point_to_logs(states: Mapping[Identity, State], context: str | None) -> None:
-    from raywright.live.advice import command_on
+    from raywright.apply.missed_edits import command_on
 
     failed = (identity for identity, state in states.items() if state.phase == "failed")
     note(f"for the log, run `{command_on('raywright logs', identity, context)}`" for identity in failed)

@@ -7,14 +7,14 @@ import os
 import sys
 from pathlib import Path
 
-from raywright.build import Build
-from raywright.build.output_folder import OutputPlan, plan_output, write_output
 from raywright.cli.arguments import EXIT_FAILED, EXIT_OK
 from raywright.cli.compiling import build_and_report
 from raywright.diagnostic import InputError, RaywrightError
-from raywright.project.config import PROJECT_FILES, absolute, display_name, load_project
-from raywright.project.discovery import STDIN
+from raywright.language.project import PROJECT_FILES, absolute, display_name, load_project
+from raywright.pipeline import Build
 from raywright.report.terminal import count, printable
+from raywright.sources.discovery import STDIN
+from raywright.workflows.output_folder import OutputPlan, plan_output, write_output
 
 _DONE = {"create": "created", "update": "updated", "remove": "removed"}
 _OUT_OF_DATE = {"create": "missing", "update": "differs", "remove": "stale"}

@@ -9,13 +9,12 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from raywright.build import build
-from raywright.build.output_folder import plan_output, write_output
 from raywright.cli.arguments import EXIT_OK
 from raywright.diagnostic import RaywrightError, quoted
-from raywright.project.config import absolute, display_name, project_file_in
-from raywright.project.options import Options
-from raywright.report.diagnostics import print_diagnostics
+from raywright.language.options import Options
+from raywright.language.project import absolute, display_name, project_file_in
+from raywright.pipeline import build
+from raywright.report.findings_text import print_diagnostics
 from raywright.report.terminal import printable
 from raywright.scaffold.locations import project_remote, raywright_remote
 from raywright.scaffold.starter import (
@@ -28,6 +27,7 @@ from raywright.scaffold.starter import (
     starter_files,
     write_new,
 )
+from raywright.workflows.output_folder import plan_output, write_output
 
 
 def start_project(arguments: argparse.Namespace) -> int:

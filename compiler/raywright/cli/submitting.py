@@ -11,14 +11,15 @@ from contextlib import contextmanager
 from typing import Any
 
 from raywright.cli.operating import find_head, print_log, read_spec
-from raywright.cli.ray_records import job_outcome
 from raywright.cli.reaching import say, warn
+from raywright.dashboard import jobs
+from raywright.dashboard.head import Head
+from raywright.dashboard.job_log import read_log
+from raywright.dashboard.uploads import Files
 from raywright.diagnostic import RaywrightError, listing, quoted
-from raywright.live.ray import AccessError, NotFoundError, UnavailableError, jobs
-from raywright.live.ray.head import Head
-from raywright.live.ray.job_log import read_log
-from raywright.live.ray.objects import name_of
-from raywright.live.ray.runtime_env import Files
+from raywright.kube.errors import AccessError, NotFoundError, UnavailableError
+from raywright.kube.lookup import name_of
+from raywright.report.ray_records import job_outcome
 
 
 def submit(arguments: argparse.Namespace) -> bool:
@@ -34,7 +35,7 @@ def submit(arguments: argparse.Namespace) -> bool:
         }
         return _run(arguments, find_head(arguments), body, Files(), None)
 
-    from raywright.build.requests import job_request
+    from raywright.pipeline.request import job_request
 
     spec = read_spec(job_request, arguments)
     if not spec:

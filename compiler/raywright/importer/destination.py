@@ -8,16 +8,16 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from raywright.build import build
 from raywright.diagnostic import InputError, RaywrightError, has_errors, listing
 from raywright.document import Manifest
-from raywright.importer.pods import Keys, written
-from raywright.importer.text import in_order, styled
-from raywright.project.config import PROJECT_FILES, Project, display_name, find_project_file, load_project
-from raywright.project.discovery import KUSTOMIZATIONS
-from raywright.project.environment import Environment, choose_environments
-from raywright.project.options import Options
-from raywright.spec.project_model import FORMAT_VERSION
+from raywright.importer.pod_keys import Keys, written
+from raywright.importer.spec_text import in_order, styled
+from raywright.language.environment import Environment, choose_environments
+from raywright.language.options import Options
+from raywright.language.project import PROJECT_FILES, Project, display_name, find_project_file, load_project
+from raywright.language.project_model import FORMAT_VERSION
+from raywright.pipeline import build
+from raywright.sources.discovery import KUSTOMIZATIONS
 
 PROJECT_FILE = PROJECT_FILES[0]
 _MOST_CLASHES_NAMED = 5

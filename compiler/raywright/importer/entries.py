@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from raywright.diagnostic import ERROR, Diagnostic
 from raywright.document import Manifest, Source, format_path
+from raywright.importer.compiled_text import Compiled
 from raywright.importer.destination import File
 from raywright.importer.meaning import embedded_map, identical
 from raywright.importer.originals import Original
-from raywright.importer.pods import Keys
+from raywright.importer.pod_keys import Keys
 from raywright.importer.proof import differences
-from raywright.importer.staging import Compiled
-from raywright.importer.text import slug, spec_text, unused
-from raywright.target import Target
+from raywright.importer.spec_text import slug, spec_text, unused
+from raywright.releases import Target
 
 # Names that mean something else to Raywright, kustomize or Windows.
 _RESERVED = ("raywright", "kustomization", "con", "prn", "aux", "nul")

@@ -6,8 +6,8 @@ import json
 from typing import Any
 
 from raywright.document import Manifest, Source, dig
-from raywright.target import Target
-from raywright.target.schema import Node, Schema, schema_for
+from raywright.objects.schema import Node, Schema, schema_for
+from raywright.releases import Target
 from raywright.yamlio import parse
 
 EMBEDDED_YAML = ("runtimeEnvYAML", "serveConfigV2")

@@ -6,26 +6,26 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from raywright.build.result import EnvironmentBuild, Rendered
 from raywright.diagnostic import Diagnostic
 from raywright.document import Manifest, Origin
-from raywright.importer.advice import advice
+from raywright.importer.compiled_text import SEPARATOR, compile_texts
 from raywright.importer.destination import Destination, File
 from raywright.importer.entries import Entry, Imported, file_names
-from raywright.importer.factoring import Factored, factor
-from raywright.importer.fitting import fit
+from raywright.importer.import_notes import advice
 from raywright.importer.meaning import essence
 from raywright.importer.originals import Original, faults_in, read_originals
 from raywright.importer.proof import differences
-from raywright.importer.staging import SEPARATOR, compile_texts
-from raywright.importer.tidying import tidy
+from raywright.importer.shared_project import Factored, factor
+from raywright.importer.spec_fit import fit
+from raywright.importer.tidy_edits import tidy
 from raywright.importer.trial import Trial
+from raywright.language.options import Options
+from raywright.objects.schema import OLD_RAY_API, RAY_API
+from raywright.pipeline.results import EnvironmentBuild, Rendered
 from raywright.plan.changes import Change
 from raywright.plan.offline import plan_between
-from raywright.project.options import Options
+from raywright.releases import Target
 from raywright.rules.schema_check import conform
-from raywright.target import Target
-from raywright.target.schema import OLD_RAY_API, RAY_API
 
 
 class Migration(NamedTuple):

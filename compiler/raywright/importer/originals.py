@@ -8,21 +8,21 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from raywright.build.silencing import unsilenced
 from raywright.diagnostic import Diagnostic, InputError, RaywrightError, diagnose, has_errors
 from raywright.document import Manifest, Origin, Source, Traced, dig
 from raywright.importer import server_fields
-from raywright.importer.lifting import KINDS
+from raywright.importer.first_draft import KINDS
 from raywright.importer.meaning import embedded_map, identical
-from raywright.project import recognition
-from raywright.project.config import Project
-from raywright.project.discovery import by_project, select
-from raywright.project.inputs import ReadFile, read_files
-from raywright.rules.environment import check_environment
+from raywright.language.project import Project
+from raywright.objects.schema import OLD_RAY_API, RAY_API
+from raywright.pipeline.ignores import unsilenced
+from raywright.releases import Target
+from raywright.rules.neighbours import check_environment
 from raywright.rules.runner import check_manifest
 from raywright.rules.schema_check import is_tool_config
-from raywright.target import Target
-from raywright.target.schema import OLD_RAY_API, RAY_API
+from raywright.sources import recognition
+from raywright.sources.discovery import by_project, select
+from raywright.sources.inputs import ReadFile, read_files
 from raywright.yamlio import dump, locate
 
 _DOCUMENT_MARK = re.compile(r"(---|\.\.\.)(\s|$)")

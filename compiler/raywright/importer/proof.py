@@ -7,7 +7,7 @@ from typing import Any
 
 from raywright.document import KeyPath, Manifest
 from raywright.importer.meaning import EMBEDDED_YAML, essence, identical, same_embedded
-from raywright.target import Target
+from raywright.releases import Target
 
 _EMBEDDED_AT = {(*holder, key) for holder in (("spec",), ("spec", "jobTemplate")) for key in EMBEDDED_YAML}
 

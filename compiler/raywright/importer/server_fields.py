@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from raywright.document import Manifest, dig
-from raywright.importer.editing import without
-from raywright.plan.normal import LAST_APPLIED, MARK_PREFIX
-from raywright.target.objects import CLUSTER_PATHS, QUEUE_LABEL
+from raywright.importer.draft_edits import without
+from raywright.objects.kinds import CLUSTER_PATHS, QUEUE_LABEL
+from raywright.plan.normal_form import LAST_APPLIED, MARK_PREFIX
 
 _METADATA = (
     *("uid", "resourceVersion", "generation", "selfLink", "managedFields"),

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 from raywright.diagnostic import Diagnostic, InputError, has_errors
 from raywright.document import KeyPath, Manifest, Source, Traced, dig
 from raywright.importer.meaning import essence, identical
-from raywright.importer.pods import Keys
-from raywright.importer.text import escaped
-from raywright.lower.objects import lower
-from raywright.project.config import Project
-from raywright.project.environment import Environment
-from raywright.project.files import NamedFiles
-from raywright.project.resolve import resolve
-from raywright.spec.layering import merge_specs
+from raywright.importer.pod_keys import Keys
+from raywright.importer.spec_text import escaped
+from raywright.language.environment import Environment
+from raywright.language.project import Project
+from raywright.language.resolution import resolve
+from raywright.language.spec_merge import merge_specs
+from raywright.lower.manifests import lower
+from raywright.sources.named_files import NamedFiles
 from raywright.yamlio import dump, parse
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from raywright.document import Traced, dig
 from raywright.lower.assembly import assemble, instead
 from raywright.lower.context import Context
-from raywright.target.objects import operators_name
+from raywright.objects.kinds import operators_name
 
 _MODE, _TOKEN = "RAY_AUTH_MODE", "RAY_AUTH_TOKEN"
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from raywright.diagnostic import ERROR, Diagnostic, Severity, diagnose
 from raywright.document import Origin, Traced
+from raywright.language.forms import Spec
 from raywright.lower.assembly import assemble, present
-from raywright.spec.forms import Spec
-from raywright.target import Target
-from raywright.target.objects import FLUX_SUBSTITUTE, QUEUE_LABEL
+from raywright.objects.kinds import FLUX_SUBSTITUTE, QUEUE_LABEL
+from raywright.releases import Target
 
 _FLUX_FORCE = "kustomize.toolkit.fluxcd.io/force"
 

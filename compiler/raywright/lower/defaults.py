@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from raywright.document import Traced, dig, traced_map
+from raywright.language.spec_merge import merge_specs
 from raywright.lower.assembly import present
 from raywright.lower.context import Context
-from raywright.spec.layering import merge_specs
-from raywright.target.ray import AUTH_BY_DEFAULT, image_ray_version, parse_ray_version
+from raywright.releases.ray import AUTH_BY_DEFAULT, image_ray_version, parse_ray_version
 
 _NODE = {"cpu": "2", "memory": "4Gi"}
 _GROUP = _NODE | {"replicas": 1}

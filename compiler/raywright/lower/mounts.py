@@ -8,10 +8,10 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from raywright.document import Traced
+from raywright.language.forms import ShippedFile
+from raywright.language.pod_models import MOUNT_OPTIONS
 from raywright.lower.assembly import assemble, instead, short_hash, without_nulls
 from raywright.lower.context import Context
-from raywright.spec.forms import ShippedFile
-from raywright.spec.pods import MOUNT_OPTIONS
 
 _OPERATORS_VOLUMES = ("shared-mem", "ray-logs", "gcs-storage", "ray-tls", "ray-token")
 _SHORT_SOURCES = {

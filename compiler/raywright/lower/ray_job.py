@@ -6,14 +6,14 @@ import json
 from typing import Any
 
 from raywright.document import Traced, dig
+from raywright.language.forms import SUBMITTER_INHERITS, SUBMITTER_INHERITS_FROM_HATCH
 from raywright.lower.assembly import assemble, instead, without_nulls
-from raywright.lower.cluster import cluster_spec, suspension
+from raywright.lower.command_line import cli_entrypoint, rest_entrypoint
 from raywright.lower.context import Context
 from raywright.lower.defaults import ray_version_of
-from raywright.lower.entrypoint import cli_entrypoint, rest_entrypoint
-from raywright.lower.submitter import part, submitter_template
-from raywright.spec.forms import SUBMITTER_INHERITS, SUBMITTER_INHERITS_FROM_HATCH
-from raywright.target.ray import RayVersion, image_ray_version, parse_ray_version
+from raywright.lower.ray_cluster import cluster_spec, suspension
+from raywright.lower.submitter_pod import part, submitter_template
+from raywright.releases.ray import RayVersion, image_ray_version, parse_ray_version
 from raywright.yamlio import dump
 
 _POD_SETTINGS = frozenset((*SUBMITTER_INHERITS, *SUBMITTER_INHERITS_FROM_HATCH))

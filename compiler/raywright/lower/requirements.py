@@ -7,8 +7,8 @@ from raywright.document import Traced, dig
 from raywright.lower.assembly import present
 from raywright.lower.context import Context
 from raywright.lower.defaults import ray_version_of
-from raywright.target.objects import QUEUE_LABEL
-from raywright.target.ray import JOB_METADATA, parse_ray_version
+from raywright.objects.kinds import QUEUE_LABEL
+from raywright.releases.ray import JOB_METADATA, parse_ray_version
 
 _EXAMPLES = {
     "name": "name: my-workload",

@@ -9,8 +9,8 @@ from decimal import Decimal
 from typing import Any, NamedTuple, TypeAlias
 
 from raywright.document import Manifest, dig
+from raywright.objects.kinds import GROUPS, cluster_path, is_queued
 from raywright.quantity import parse_quantity
-from raywright.target.objects import GROUPS, cluster_path, is_queued
 
 RESOURCES = ("cpu", "memory", "gpu")
 # The CRD's default for a group without a maximum.

@@ -8,13 +8,13 @@ from typing import Any, Literal, NamedTuple
 
 from raywright.document import KeyPath, Manifest, dig
 from raywright.plan.capacity import Capacity, capacity_change
+from raywright.plan.effects import EFFECTS, Edit, Effect, Outcome
 from raywright.plan.fields import ABSENT, Difference, differences, path_text
-from raywright.plan.normal import normal_form, without_item_defaults
+from raywright.plan.immutability import is_immutable, refusal
+from raywright.plan.normal_form import normal_form, without_item_defaults
 from raywright.plan.redaction import redacted
-from raywright.target import Target
-from raywright.target.effects import EFFECTS, Edit, Effect, Outcome
-from raywright.target.immutability import is_immutable, refusal
-from raywright.target.updates import outcomes
+from raywright.plan.updates import outcomes
+from raywright.releases import Target
 
 _CREATE_FIRST = (
     "Namespace",

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from raywright.document import Manifest, dig
-from raywright.plan.serve import deploy_address
-from raywright.target.objects import GROUPS, cluster_path, group_and_kind, is_run
+from raywright.objects.kinds import GROUPS, cluster_path, group_and_kind, is_run
+from raywright.plan.deploys import deploy_address
 
 if TYPE_CHECKING:
-    from raywright.build.result import Rendered
+    from raywright.pipeline.results import Rendered
 
 STILL_MOUNTED = (
     "The running cluster of a job or service still mounts it, and cannot start a pod without it. "

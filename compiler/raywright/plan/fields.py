@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from raywright.document import KeyPath, format_path
 from raywright.merge import MERGE_KEYS
+from raywright.objects.kinds import SERVE_CONFIG_VARIABLE
 from raywright.quantity import parse_quantity
-from raywright.target.objects import SERVE_CONFIG_VARIABLE
 from raywright.yamlio import parse_embedded
 
 _EMBEDDED_FIELDS = ("serveConfigV2", "runtimeEnvYAML")

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 from raywright.document import Manifest
 from raywright.plan.changes import Change, Identity, Planner
 from raywright.plan.deletions import STILL_MOUNTED, Deletions, mounted_config_maps
-from raywright.plan.normal import as_stored
-from raywright.plan.serve import DEPLOYS, deploy_address
+from raywright.plan.deploys import DEPLOYS, deploy_address
+from raywright.plan.normal_form import as_stored
 
 if TYPE_CHECKING:
-    from raywright.build.result import EnvironmentBuild, Rendered
+    from raywright.pipeline.results import EnvironmentBuild, Rendered
 
 
 def plan_between(old: Sequence[EnvironmentBuild], new: Sequence[EnvironmentBuild]) -> list[Change]:

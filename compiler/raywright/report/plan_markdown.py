@@ -9,9 +9,9 @@ from typing import Any
 
 from raywright.plan.capacity import total_growth
 from raywright.plan.changes import Change, Field
+from raywright.plan.effects import EFFECTS
 from raywright.report import plan_parts as parts
 from raywright.report.terminal import printable
-from raywright.target.effects import EFFECTS
 from raywright.templating import render_template
 
 # GitHub refuses a comment of more than 65,536 characters. The rest is room for the poster's own text.

@@ -13,10 +13,10 @@ from raywright.document import Source
 from raywright.masking import MASK
 from raywright.plan.capacity import Growth
 from raywright.plan.changes import Change, Field
+from raywright.plan.effects import Outcome
 from raywright.plan.fields import ABSENT
 from raywright.quantity import format_bytes, format_count
 from raywright.report.terminal import count, printable
-from raywright.target.effects import Outcome
 from raywright.yamlio import dump
 
 _CONTEXT_LINES = 2

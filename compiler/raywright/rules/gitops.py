@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 
 from raywright.diagnostic import WARNING, listing, quoted, suggest
+from raywright.objects.views import Workload
 from raywright.rules.kuberay.deletion import deletion_policies
-from raywright.rules.registry import Example, Finding, Topic
-from raywright.rules.views import Workload
+from raywright.rules.rule import Example, Finding, Topic
 
 topic = Topic("GitOps")
 

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 
 from raywright.diagnostic import ERROR, WARNING, Severity, quoted
+from raywright.objects.kinds import QUEUE_LABEL
+from raywright.objects.views import Cluster, Job, Workload
 from raywright.rules.kubernetes.syntax import is_dns_subdomain, is_label_value
-from raywright.rules.registry import Example, Finding, Topic
-from raywright.rules.views import Cluster, Job, Workload
-from raywright.target.objects import QUEUE_LABEL
+from raywright.rules.rule import Example, Finding, Topic
 
 topic = Topic("Kueue")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import marshal
 from collections.abc import Hashable
 
-from raywright.rules.views import View, Workload
+from raywright.objects.views import View, Workload
 
 _SIZE = ("replicas", "minReplicas", "maxReplicas")
 _GROUPS = ("headGroupSpec", "workerGroupSpecs")

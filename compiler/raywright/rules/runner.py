@@ -7,13 +7,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from raywright.document import KeyPath, Manifest, dig
+from raywright.objects.kinds import FLUX_SUBSTITUTE
+from raywright.objects.views import Pod, Workload
+from raywright.releases import Target
 from raywright.rules.catalogue import RULES
-from raywright.rules.registry import PASSES, Finding, Pass, Rule
 from raywright.rules.repetition import group_shapes
+from raywright.rules.rule import PASSES, Finding, Pass, Rule
 from raywright.rules.schema_check import conform
-from raywright.rules.views import Pod, Workload
-from raywright.target import Target
-from raywright.target.objects import FLUX_SUBSTITUTE
 
 _KEYS_THAT_MATTER = frozenset(key for each in PASSES for key in each.about.split())
 _MOST_SHAPES_REMEMBERED = 4096

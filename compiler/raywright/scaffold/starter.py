@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from raywright.diagnostic import RaywrightError, quoted
+from raywright.language.editor_schema import schema_text
 from raywright.scaffold.locations import Remote
-from raywright.spec.json_schema import schema_text
 from raywright.templating import render_template
 
 WORKFLOW = ".github/workflows/raywright-review.yaml"

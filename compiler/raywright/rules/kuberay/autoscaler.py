@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from raywright.diagnostic import WARNING, quoted
+from raywright.objects.views import Cluster, Worker
 from raywright.rules.kuberay.common import needs_ray_version, refused_from
-from raywright.rules.registry import Example, Finding, Topic
-from raywright.rules.views import Cluster, Worker
+from raywright.rules.rule import Example, Finding, Topic
 
 topic = Topic("KubeRay: autoscaler")
 

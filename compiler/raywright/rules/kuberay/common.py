@@ -6,9 +6,9 @@ import re
 
 from raywright.diagnostic import WARNING, quoted
 from raywright.document import KeyPath
-from raywright.rules.registry import Finding
-from raywright.rules.views import Cluster, View
-from raywright.target.ray import RayVersion, format_ray_version
+from raywright.objects.views import Cluster, View
+from raywright.releases.ray import RayVersion, format_ray_version
+from raywright.rules.rule import Finding
 
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "\u00b5s": 1e-6, "\u03bcs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 _DURATION_PART = rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_SECONDS)})"

@@ -7,8 +7,8 @@ from itertools import pairwise
 
 from raywright.diagnostic import WARNING, listing, quoted
 from raywright.document import KeyPath
-from raywright.rules.registry import Example, Finding, Topic
-from raywright.rules.views import Job
+from raywright.objects.views import Job
+from raywright.rules.rule import Example, Finding, Topic
 
 topic = Topic("KubeRay: cleaning up after jobs")
 

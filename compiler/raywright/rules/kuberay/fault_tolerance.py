@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from raywright.diagnostic import WARNING, quoted
 from raywright.document import KeyPath
+from raywright.objects.views import Cluster
 from raywright.rules.kuberay.common import refused_from
-from raywright.rules.registry import Example, Finding, Topic
-from raywright.rules.views import Cluster
+from raywright.rules.rule import Example, Finding, Topic
 
 topic = Topic("KubeRay: fault tolerance")
 

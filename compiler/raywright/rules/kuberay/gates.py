@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from raywright.document import KeyPath
-from raywright.rules.kuberay.service import INCREMENTAL, INCREMENTAL_GATE
-from raywright.rules.registry import Example, Finding, Topic
-from raywright.rules.views import Workload
-from raywright.target.kuberay import GATES
+from raywright.objects.views import Workload
+from raywright.releases.kuberay import GATES
+from raywright.rules.kuberay.service_spec import INCREMENTAL, INCREMENTAL_GATE
+from raywright.rules.rule import Example, Finding, Topic
 
 topic = Topic("KubeRay: clusters")
 

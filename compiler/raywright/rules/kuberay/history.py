@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from raywright.diagnostic import listing, quoted
-from raywright.rules.registry import Example, Finding, Topic
-from raywright.rules.views import Cluster
-from raywright.target.objects import COLLECTOR
+from raywright.objects.kinds import COLLECTOR
+from raywright.objects.views import Cluster
+from raywright.rules.rule import Example, Finding, Topic
 
 topic = Topic("KubeRay: clusters")
 

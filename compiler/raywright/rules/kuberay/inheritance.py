@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from raywright.diagnostic import WARNING, quoted
-from raywright.rules.registry import Example, Finding, Topic
-from raywright.rules.views import Cluster, Group, Job, Workload
-from raywright.target.objects import QUEUE_LABEL
+from raywright.objects.kinds import QUEUE_LABEL
+from raywright.objects.views import Cluster, Group, Job, Workload
+from raywright.rules.rule import Example, Finding, Topic
 
 topic = Topic("KubeRay: what the operator adds to pods")
 

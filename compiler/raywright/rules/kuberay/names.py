@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 
 from raywright.diagnostic import WARNING, quoted
+from raywright.objects.views import Cluster, Worker, Workload
 from raywright.rules.kubernetes.syntax import is_dns_label, is_dns_subdomain, is_label_value
-from raywright.rules.registry import Example, Finding, Topic
-from raywright.rules.views import Cluster, Worker, Workload
+from raywright.rules.rule import Example, Finding, Topic
 
 topic = Topic("KubeRay: names")
 

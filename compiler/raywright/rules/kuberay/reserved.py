@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from raywright.diagnostic import ERROR, WARNING, Severity, quoted
 from raywright.document import KeyPath
-from raywright.rules.registry import Example, Finding, Topic
-from raywright.rules.views import CLUSTER_LABEL, Cluster, Group, Head, Workload
-from raywright.target.objects import COLLECTOR
+from raywright.objects.kinds import COLLECTOR
+from raywright.objects.views import CLUSTER_LABEL, Cluster, Group, Head, Workload
+from raywright.rules.rule import Example, Finding, Topic
 
 topic = Topic("KubeRay: what the operator adds to pods")
 

@@ -7,11 +7,20 @@ from typing import Any
 
 from raywright.diagnostic import quoted
 from raywright.document import KeyPath, dig
+from raywright.objects.views import Workload
 from raywright.rules.kubernetes import syntax
-from raywright.rules.kubernetes.checks import between, each, exactly_one, fields, forbidden, if_set, one_of, satisfies
 from raywright.rules.kubernetes.places import OBJECTS
-from raywright.rules.registry import Example, Finding
-from raywright.rules.views import Workload
+from raywright.rules.kubernetes.value_checks import (
+    between,
+    each,
+    exactly_one,
+    fields,
+    forbidden,
+    if_set,
+    one_of,
+    satisfies,
+)
+from raywright.rules.rule import Example, Finding
 
 _COUNTS = ("activeDeadlineSeconds", "backoffLimit", "backoffLimitPerIndex", "completions", "maxFailedIndexes")
 

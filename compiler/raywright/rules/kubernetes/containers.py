@@ -9,8 +9,10 @@ from typing import Any
 
 from raywright.diagnostic import WARNING, quoted
 from raywright.document import KeyPath
+from raywright.objects.views import Container, Pod
 from raywright.rules.kubernetes import syntax
-from raywright.rules.kubernetes.checks import (
+from raywright.rules.kubernetes.places import PODS, container_rule, containers_of, unexplained
+from raywright.rules.kubernetes.value_checks import (
     all_of,
     between,
     distinct,
@@ -24,9 +26,7 @@ from raywright.rules.kubernetes.checks import (
     repeats,
     satisfies,
 )
-from raywright.rules.kubernetes.places import PODS, container_rule, containers_of, unexplained
-from raywright.rules.registry import Example, Finding
-from raywright.rules.views import Container, Pod
+from raywright.rules.rule import Example, Finding
 
 _PATH_PART = r"[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*"
 _IMAGE = re.compile(

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from raywright.document import KeyPath, dig
+from raywright.objects.views import Workload
 from raywright.rules.kubernetes import syntax
-from raywright.rules.kubernetes.checks import Check, all_of, each, fields, if_set, satisfies
 from raywright.rules.kubernetes.places import OBJECTS, Part, embedded_services
-from raywright.rules.registry import Example, Finding
+from raywright.rules.kubernetes.value_checks import Check, all_of, each, fields, if_set, satisfies
 from raywright.rules.repetition import fingerprint
-from raywright.rules.schema_check.report import field_name
-from raywright.rules.views import Workload
+from raywright.rules.rule import Example, Finding
+from raywright.rules.schema_check.schema_rules import field_name
 
 _NAME = ("metadata", "name")
 _NEXT_LINE = "\x85"

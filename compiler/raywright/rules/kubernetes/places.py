@@ -7,10 +7,10 @@ from functools import lru_cache
 from typing import Any, TypeAlias
 
 from raywright.document import KeyPath
-from raywright.rules.kubernetes.checks import Check
-from raywright.rules.registry import Example, Finding, Found, Rule, Topic, shared_pass
-from raywright.rules.views import Pod, Workload
-from raywright.target.objects import COLLECTOR
+from raywright.objects.kinds import COLLECTOR
+from raywright.objects.views import Pod, Workload
+from raywright.rules.kubernetes.value_checks import Check
+from raywright.rules.rule import Example, Finding, Found, Rule, Topic, shared_pass
 
 Part: TypeAlias = tuple[dict[str, Any], KeyPath]
 

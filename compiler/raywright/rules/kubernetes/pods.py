@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from raywright.objects.views import Pod
 from raywright.rules.kubernetes import syntax
-from raywright.rules.kubernetes.checks import (
+from raywright.rules.kubernetes.places import PODS, pod_rule
+from raywright.rules.kubernetes.value_checks import (
     MAX_INT32,
     all_of,
     at_most,
@@ -17,9 +19,7 @@ from raywright.rules.kubernetes.checks import (
     one_of,
     satisfies,
 )
-from raywright.rules.kubernetes.places import PODS, pod_rule
-from raywright.rules.registry import Example, Finding
-from raywright.rules.views import Pod
+from raywright.rules.rule import Example, Finding
 
 _any_policy = if_set(one_of("Always", "OnFailure", "Never"))
 _job_policy = one_of("Never", "OnFailure")

@@ -8,9 +8,9 @@ from typing import Any
 from raywright.diagnostic import quoted
 from raywright.document import KeyPath
 from raywright.rules.kubernetes import syntax
-from raywright.rules.kubernetes.checks import all_of, at_most, between, each, fields, if_set, one_of
 from raywright.rules.kubernetes.places import pod_rule
-from raywright.rules.registry import Example, Finding
+from raywright.rules.kubernetes.value_checks import all_of, at_most, between, each, fields, if_set, one_of
+from raywright.rules.rule import Example, Finding
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from raywright.document import KeyPath
+from raywright.objects.views import Workload
 from raywright.rules.kubernetes import syntax
-from raywright.rules.kubernetes.checks import all_of, distinct, each, fields, if_set, one_of
 from raywright.rules.kubernetes.places import OBJECTS, embedded_services
-from raywright.rules.registry import Example, Finding
-from raywright.rules.views import Workload
+from raywright.rules.kubernetes.value_checks import all_of, distinct, each, fields, if_set, one_of
+from raywright.rules.rule import Example, Finding
 
 
 def _cluster_ip(address: str, path: KeyPath) -> Iterable[Finding]:

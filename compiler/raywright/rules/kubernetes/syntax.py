@@ -9,8 +9,8 @@ from typing import Any
 
 from raywright.diagnostic import quoted
 from raywright.document import KeyPath
-from raywright.rules.kubernetes.checks import between, each, fields, one_of, satisfies
-from raywright.rules.registry import Finding
+from raywright.rules.kubernetes.value_checks import between, each, fields, one_of, satisfies
+from raywright.rules.rule import Finding
 
 _WORD = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _DNS_LABEL = re.compile(_WORD)

@@ -9,9 +9,13 @@ from typing import Any
 
 from raywright.diagnostic import WARNING, quoted, suggest
 from raywright.document import KeyPath, dig
+from raywright.objects.views import Pod
 from raywright.quantity import parse_quantity
 from raywright.rules.kubernetes import syntax
-from raywright.rules.kubernetes.checks import (
+from raywright.rules.kubernetes.container_env import field_reference, resource_reference
+from raywright.rules.kubernetes.container_resources import too_few_bytes
+from raywright.rules.kubernetes.places import PODS, container_rule, containers_of, pod_rule
+from raywright.rules.kubernetes.value_checks import (
     Check,
     all_of,
     at_most_one,
@@ -27,11 +31,7 @@ from raywright.rules.kubernetes.checks import (
     repeats,
     satisfies,
 )
-from raywright.rules.kubernetes.environment import field_reference, resource_reference
-from raywright.rules.kubernetes.places import PODS, container_rule, containers_of, pod_rule
-from raywright.rules.kubernetes.resources import too_few_bytes
-from raywright.rules.registry import Example, Finding
-from raywright.rules.views import Pod
+from raywright.rules.rule import Example, Finding
 
 # Volumes that well-known admission webhooks add to a pod before it is validated.
 _INJECTED = re.compile(

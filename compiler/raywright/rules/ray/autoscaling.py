@@ -6,10 +6,10 @@ import math
 from collections.abc import Iterator
 
 from raywright.diagnostic import WARNING, quoted
-from raywright.rules.ray.node import NEURON, Node, json_object, node_of, resource_map, whole_number
-from raywright.rules.registry import Example, Finding, Topic
-from raywright.rules.views import Cluster, Group, Worker
-from raywright.target.ray import RayVersion, format_ray_version
+from raywright.objects.node import NEURON, Node, json_object, node_of, resource_map, whole_number
+from raywright.objects.views import Cluster, Group, Worker
+from raywright.releases.ray import RayVersion, format_ray_version
+from raywright.rules.rule import Example, Finding, Topic
 
 topic = Topic("Scaling")
 

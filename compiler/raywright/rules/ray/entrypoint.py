@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator
 
 from raywright.diagnostic import ERROR, WARNING, Severity, quoted
 from raywright.masking import mask_text
+from raywright.objects.shell import Line, go_split, is_plain, kubelet_expand, read_line, shell_script, variable_name
+from raywright.objects.views import Job
+from raywright.releases.ray import LITERAL_ARGUMENTS
 from raywright.rules.ray.fit import driver_hosts
-from raywright.rules.ray.shell import Line, go_split, is_plain, kubelet_expand, read_line, shell_script, variable_name
-from raywright.rules.ray.submitter import Submitter, mount_holding, submitter_of
-from raywright.rules.registry import Example, Finding, Found, Rule, Topic, shared_pass
-from raywright.rules.views import Job
-from raywright.target.ray import LITERAL_ARGUMENTS
+from raywright.rules.ray.submission_route import Submitter, mount_holding, submitter_of
+from raywright.rules.rule import Example, Finding, Found, Rule, Topic, shared_pass
 
 topic = Topic("Entrypoints")
 

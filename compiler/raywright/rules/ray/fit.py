@@ -9,12 +9,12 @@ from typing import Any
 
 from raywright.diagnostic import WARNING, quoted
 from raywright.document import dig
+from raywright.objects.node import Node, node_of, resource_map
+from raywright.objects.views import Cluster, Job
 from raywright.quantity import format_bytes, format_count
 from raywright.rules.ray import serve_config
-from raywright.rules.ray.node import Node, node_of, resource_map
 from raywright.rules.ray.serve_config import NEVER_SCALES, Deployment, Need, deployment_example, deployments
-from raywright.rules.registry import Example, Finding, Found, Rule, Topic, shared_pass, under
-from raywright.rules.views import Cluster, Job
+from raywright.rules.rule import Example, Finding, Found, Rule, Topic, shared_pass, under
 
 topic = Topic("Drivers")
 

@@ -8,6 +8,9 @@ from typing import Any
 
 from raywright.diagnostic import ERROR, WARNING, listing, quoted, suggest
 from raywright.document import KeyPath
+from raywright.objects.views import Cluster
+from raywright.releases.ray import RayVersion, format_ray_version
+from raywright.rules.ray.ray_variables import NODE_SETTINGS
 from raywright.rules.ray.shapes import (
     ANY_MAP,
     ANYTHING,
@@ -23,10 +26,7 @@ from raywright.rules.ray.shapes import (
     Scalar,
     Since,
 )
-from raywright.rules.ray.variables import NODE_SETTINGS
-from raywright.rules.registry import Example, Finding, Found, Topic
-from raywright.rules.views import Cluster
-from raywright.target.ray import RayVersion, format_ray_version
+from raywright.rules.rule import Example, Finding, Found, Topic
 
 topic = Topic("Runtime environments")
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from raywright.rules.ray.auth import submitter_disagreement
+from raywright.objects.views import Cluster, Job
 from raywright.rules.ray.fit import driver_misfit
-from raywright.rules.ray.images import submitter_mismatch
+from raywright.rules.ray.ray_images import submitter_mismatch
 from raywright.rules.ray.runtime_env import read_runtime_env
-from raywright.rules.registry import RULES, Found, under
-from raywright.rules.views import Cluster, Job
+from raywright.rules.ray.token_auth import submitter_disagreement
+from raywright.rules.rule import RULES, Found, under
 
 
 def fit_on_cluster(job: Job, cluster: Cluster) -> Found:

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from raywright.diagnostic import WARNING, quoted
 from raywright.document import KeyPath, dig
 from raywright.quantity import format_count
+from raywright.releases.ray import RayVersion
 from raywright.rules.ray.runtime_env import check_runtime_env
 from raywright.rules.ray.serve_shapes import SERVE_CONFIG
 from raywright.rules.ray.shapes import Dialect, Reading
-from raywright.rules.registry import Example, Finding, Found, Topic, under
-from raywright.target.ray import RayVersion
+from raywright.rules.rule import Example, Finding, Found, Topic, under
 
 topic = Topic("Serve configs")
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, TypeAlias
 from raywright.diagnostic import ERROR, WARNING, closest, listing, quoted
 from raywright.document import KeyPath
 from raywright.masking import is_secret_name
-from raywright.rules.registry import Finding, Found, Rule
-from raywright.target.ray import RayVersion, format_ray_version
+from raywright.releases.ray import RayVersion, format_ray_version
+from raywright.rules.rule import Finding, Found, Rule
 from raywright.yamlio.embedded import Embedded
 
 # A later release may have keys that are not listed here.

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 
 from raywright.diagnostic import WARNING, listing, quoted
-from raywright.rules.ray.node import ACCELERATORS, GENERATED_COMMAND, OVERWRITE_ANNOTATION, Node, node_of
-from raywright.rules.ray.shell import is_plain, kubelet_expand, read_line, shell_script
-from raywright.rules.registry import Example, Finding, Found, Topic, shared_pass
-from raywright.rules.views import Group, Head
+from raywright.objects.node import ACCELERATORS, GENERATED_COMMAND, OVERWRITE_ANNOTATION, Node, node_of
+from raywright.objects.shell import is_plain, kubelet_expand, read_line, shell_script
+from raywright.objects.views import Group, Head
+from raywright.rules.rule import Example, Finding, Found, Topic, shared_pass
 
 topic = Topic("The Ray container's command")
 

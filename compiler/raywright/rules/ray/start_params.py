@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from raywright.diagnostic import ERROR, WARNING, closest, listing, quoted
 from raywright.masking import is_secret_name
-from raywright.rules.ray.node import ACCELERATORS, Node, json_object, node_of, resource_map, whole_number
-from raywright.rules.ray.ports import LOOPBACK
+from raywright.objects.node import ACCELERATORS, Node, json_object, node_of, resource_map, whole_number
+from raywright.objects.shell import is_plain, kubelet_expand, read_line, variable_name
+from raywright.objects.views import Group, Head
+from raywright.releases.ray import RayVersion, format_ray_version
+from raywright.rules.ray.ray_ports import LOOPBACK
 from raywright.rules.ray.shapes import NEWEST_KNOWN_RAY
-from raywright.rules.ray.shell import is_plain, kubelet_expand, read_line, variable_name
-from raywright.rules.registry import Example, Finding, Found, Topic, shared_pass, under
-from raywright.rules.views import Group, Head
-from raywright.target.ray import RayVersion, format_ray_version
+from raywright.rules.rule import Example, Finding, Found, Topic, shared_pass, under
 
 topic = Topic("Start params")
 

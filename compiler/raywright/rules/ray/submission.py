@@ -8,15 +8,15 @@ from typing import Any
 
 from raywright.diagnostic import ERROR, WARNING, Severity, quoted
 from raywright.document import KeyPath
+from raywright.objects.node import resource_map
+from raywright.objects.shell import is_plain, kubelet_expand, read_line
+from raywright.objects.views import Job
+from raywright.releases.ray import RayVersion
 from raywright.rules.ray import runtime_env
-from raywright.rules.ray.node import resource_map
 from raywright.rules.ray.runtime_env import LOCAL_PATH, check_runtime_env, local_paths, read_runtime_env
 from raywright.rules.ray.shapes import parse_faults
-from raywright.rules.ray.shell import is_plain, kubelet_expand, read_line
-from raywright.rules.ray.submitter import Submitter, mount_holding, submitter_of
-from raywright.rules.registry import Example, Finding, Found, Topic, shared_pass, under
-from raywright.rules.views import Job
-from raywright.target.ray import RayVersion
+from raywright.rules.ray.submission_route import Submitter, mount_holding, submitter_of
+from raywright.rules.rule import Example, Finding, Found, Topic, shared_pass, under
 
 topic = Topic("Submitting a job")
 

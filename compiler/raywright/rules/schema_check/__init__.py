@@ -6,13 +6,13 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from raywright.document import KeyPath, Manifest
-from raywright.rules.registry import Finding
+from raywright.objects.schema import Schema, schema_for
+from raywright.releases import Target
+from raywright.rules.rule import Finding
+from raywright.rules.schema_check.api_kind import identify, is_tool_config
 from raywright.rules.schema_check.formats import FORMATS
-from raywright.rules.schema_check.identity import identify, is_tool_config
-from raywright.rules.schema_check.report import Report
-from raywright.rules.schema_check.tidy import tidy
-from raywright.target import Target
-from raywright.target.schema import Schema, schema_for
+from raywright.rules.schema_check.schema_rules import Report
+from raywright.rules.schema_check.server_copy import tidy
 
 __all__ = ["Conformed", "conform", "is_tool_config"]
 
@@ -37,7 +37,7 @@ def conform(manifest: Manifest, target: Target) -> Conformed:
     schema = schema_for(manifest["apiVersion"], manifest["kind"], target)
     manifest = tidy(manifest, schema, report)
     if not _is_plainly_valid(manifest, schema):
-        from raywright.rules.schema_check.explain import explain_and_repair
+        from raywright.rules.schema_check.schema_faults import explain_and_repair
 
         explain_and_repair(manifest, schema, target, report)
     if "spec" not in manifest and "spec" in schema.document["properties"] and manifest["kind"] != "Namespace":

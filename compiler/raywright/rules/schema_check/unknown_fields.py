@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from raywright.diagnostic import closest, listing, quoted
 from raywright.document import KeyPath, Manifest, dig, format_path
-from raywright.rules.schema_check.report import Report, field_name
-from raywright.target import Target
-from raywright.target.schema import OLD_RAY_API, RAY_API, Node, Schema, versions_of
+from raywright.objects.schema import OLD_RAY_API, RAY_API, Node, Schema, versions_of
+from raywright.releases import Target
+from raywright.rules.schema_check.schema_rules import Report, field_name
 
 _FARTHEST_LEVEL = 3
 _FEW_FIELDS = 8

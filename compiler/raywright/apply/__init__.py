@@ -1,0 +1,1 @@
+"""Planning against a cluster, then writing, pruning and waiting."""

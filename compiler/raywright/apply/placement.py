@@ -1,0 +1,133 @@
+"""Checks that this is the right cluster for an environment, and gives each object its place there."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from raywright.diagnostic import RaywrightError, quoted
+from raywright.document import Manifest, dig
+from raywright.kube.client import Objects
+from raywright.kube.connection import Connection
+from raywright.objects.schema import RAY_API
+from raywright.plan.changes import Identity
+from raywright.plan.normal_form import with_string_data_encoded
+from raywright.releases import Target
+from raywright.releases.kuberay import KUBERAY_VERSIONS
+
+_SERVER_METADATA = ("resourceVersion", "uid", "creationTimestamp", "generation", "managedFields", "namespace")
+# For each version, a field of a RayJob's spec that it was the first to have.
+_FIRST_FIELDS = {
+    "1.2": ("backoffLimit",),
+    "1.3": ("managedBy",),
+    "1.4": ("rayClusterSpec", "autoscalerOptions", "version"),
+    "1.5": ("deletionStrategy",),
+    "1.6": ("preRunningDeadlineSeconds",),
+    "1.7": ("rayClusterSpec", "tlsOptions"),
+}
+
+
+class Placed(NamedTuple):
+    """A manifest ready to send. `floating` says that its namespace came from `-n` or the context."""
+
+    manifest: Manifest
+    floating: bool
+
+    @property
+    def identity(self) -> Identity:
+        return Identity.of(self.manifest)
+
+
+def require_context(connection: Connection, environment: str | None, context: str | None) -> None:
+    if context is None or context == connection.context:
+        return
+    bound = f"environment {quoted(environment)} is bound to the kube context {quoted(context)}"
+    if connection.context is None:
+        raise RaywrightError(
+            f"{bound}, and a pod's service account has no context",
+            "pass a --kubeconfig with a context of that name, whose user has the service account's `tokenFile`",
+        )
+    raise RaywrightError(f"{bound}, not {quoted(connection.context)}", f"pass --context {context}")
+
+
+def place(objects: Objects, manifests: Sequence[Manifest], namespace_flag: str | None) -> list[Placed]:
+    """In the order in which they can be applied."""
+    defined = {
+        (dig(manifest, "spec", "group"), dig(manifest, "spec", "names", "kind")): dig(manifest, "spec", "scope")
+        for manifest in manifests
+        if manifest["kind"] == "CustomResourceDefinition"
+    }
+    placed = [_place(objects, manifest, namespace_flag, defined) for manifest in manifests]
+    for identity, copies in Counter(each.identity for each in placed).items():
+        if copies > 1:
+            raise RaywrightError(f"{identity} is defined twice", "give one of them another name or namespace")
+    return sorted(placed, key=lambda each: each.identity.rank)
+
+
+def _place(objects: Objects, manifest: Manifest, namespace_flag: str | None, defined: dict[Any, Any]) -> Placed:
+    identity = Identity.of(manifest)
+    if not dig(manifest, "metadata", "name"):
+        raise RaywrightError(f"{identity} has no `metadata.name`", "write one: `generateName` cannot be applied")
+    resource = objects.resource(manifest)
+    if not resource and (identity.group, identity.kind) not in defined:
+        raise _missing_kind(objects, manifest)
+    namespaced = resource.namespaced if resource else defined[identity.group, identity.kind] == "Namespaced"
+    if namespaced and namespace_flag and identity.namespace not in (None, namespace_flag):
+        raise RaywrightError(
+            f"{identity} names its own namespace, which is not that of -n {quoted(namespace_flag)}",
+            "leave -n out: it is only for objects without a namespace",
+        )
+    metadata = {key: value for key, value in manifest["metadata"].items() if key not in _SERVER_METADATA}
+    if namespaced:
+        metadata["namespace"] = identity.namespace or objects.connection.namespace
+    sent = {key: value for key, value in manifest.items() if key != "status"} | {"metadata": metadata}
+    # The server does not remember who applied a key through `stringData`, and so would never remove it.
+    return Placed(with_string_data_encoded(sent), floating=namespaced and not identity.namespace)
+
+
+def _missing_kind(objects: Objects, manifest: Manifest) -> RaywrightError:
+    message = f"the cluster has no kind {manifest['kind']} in {manifest['apiVersion']}"
+    if Identity.of(manifest).group != "ray.io":
+        return RaywrightError(message, "install its CRD, or correct `apiVersion` and `kind`")
+    if not objects.resources(RAY_API):
+        return RaywrightError(f"{message}: KubeRay's CRDs are not installed", "install KubeRay, or check --context")
+    version = installed_kuberay(objects.connection)
+    return RaywrightError(
+        message + (f": its CRDs are those of KubeRay {version}" if version else ""),
+        "upgrade KubeRay's CRDs (`helm upgrade` does not), or set `kuberay` to the cluster's version",
+    )
+
+
+def version_warnings(connection: Connection, placed: Sequence[Placed], target: Target) -> list[str]:
+    if not any(each.identity.group == "ray.io" for each in placed):
+        return []
+    version = installed_kuberay(connection)
+    if version == target.version:
+        return []
+    if version is None:
+        return [f"cannot read the cluster's CRDs, so they may not match the target, KubeRay {target.version}"]
+    return [
+        f"the cluster's CRDs are those of KubeRay {version} and do not match the target, {target.version}, so "
+        f'commands and effects may be wrong. Set `kuberay: "{version}"`, or install the CRDs of {target.version}'
+    ]
+
+
+def installed_kuberay(connection: Connection) -> str | None:
+    """The version that the RayJob CRD comes from. One newer than Raywright knows reads as the newest it knows."""
+    reply = connection.request("GET", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/rayjobs.ray.io")
+    if reply.ok:
+        versions = dig(reply.json(), "spec", "versions") or []
+        schema = next((dig(each, "schema", "openAPIV3Schema") for each in versions if each["name"] == "v1"), None)
+    else:
+        # Several times larger, but anyone who is logged in may read it.
+        reply = connection.request("GET", f"/openapi/v3/apis/{RAY_API}")
+        schema = dig(reply.json(), "components", "schemas", "io.ray.v1.RayJob") if reply.ok else None
+    if not schema:
+        return None
+    present = (
+        version
+        for version, path in _FIRST_FIELDS.items()
+        if dig(schema, *(key for name in ("spec", *path) for key in ("properties", name)))
+    )
+    return [KUBERAY_VERSIONS[0], *present][-1]

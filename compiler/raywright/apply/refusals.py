@@ -1,0 +1,68 @@
+"""What the server's answer to a write or a dry run means."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from raywright.diagnostic import RaywrightError
+from raywright.document import Manifest, dig
+from raywright.kube.connection import Reply
+from raywright.masking import mask_text
+from raywright.plan.changes import Identity
+from raywright.plan.redaction import without_secrets
+
+_IMMUTABLE = re.compile(
+    r"immutable|cannot change|may not change|may not be changed|can not be changed|cannot be changed"
+    r"|updates? to .* (?:are|is) forbidden|may not change fields"
+)
+# The server quotes a whole struct, such as a pod template, as the invalid value.
+_QUOTED_STRUCT = re.compile(r"(?<=Invalid value: )(?:[\w.*&\[\]]*\{.*\}|\[.*\])(?=: )", re.DOTALL)
+_WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
+_LONGEST_REASON = 1000
+
+
+class Conflict(Exception):
+    """The object changed since it was read."""
+
+
+class Refusal(RaywrightError):
+    """The server will not take this object as it is written."""
+
+
+def require_accepted(reply: Reply, manifest: Manifest, verb: str = "apply") -> None:
+    if reply.ok:
+        return
+    if reply.status == 409:
+        raise Conflict
+    if reply.is_transient or reply.lacks_rights or not reply.failure:
+        raise reply.error(f"{verb} {Identity.of(manifest)}")
+    causes = [f"{cause.get('field', '')}: {cause.get('message', '')}".removeprefix(": ") for cause in _causes(reply)]
+    reasons = causes if reply.status == 422 and causes else [str(reply.failure.get("message"))]
+    text = " ".join("; ".join(_QUOTED_STRUCT.sub("...", reason) for reason in reasons).split())
+    reason = mask_text(without_secrets(text, manifest))[:_LONGEST_REASON]
+    raise Refusal(f"the server refuses to {verb} {Identity.of(manifest)}: {reason}")
+
+
+def immutable_fields(reply: Reply) -> list[str]:
+    """The fields whose immutability is all that stands against an update. Any other fault gives none."""
+    causes = _causes(reply) if reply.status == 422 else []
+    reasons = (_QUOTED_STRUCT.sub("", cause.get("message", "")) for cause in causes)
+    return [cause.get("field", "spec") for cause in causes] if all(map(_IMMUTABLE.search, reasons)) else []
+
+
+def lacks_namespace(reply: Reply) -> bool:
+    return reply.status == 404 and dig(reply.failure, "details", "kind") == "namespaces"
+
+
+def leaves_null(reply: Reply) -> bool:
+    return reply.status == 422 and any(cause.get("message", "").endswith(': "null"') for cause in _causes(reply))
+
+
+def server_warnings(reply: Reply, manifest: Manifest) -> list[str]:
+    texts = (re.sub(r"\\(.)", r"\1", text) for text in _WARNING.findall(reply.headers.get("Warning", "")))
+    return [f"{Identity.of(manifest)}: {mask_text(without_secrets(text, manifest))}" for text in texts]
+
+
+def _causes(reply: Reply) -> list[dict[str, Any]]:
+    return dig(reply.failure, "details", "causes") or []

@@ -1,0 +1,206 @@
+"""Finds out, by dry runs alone, what applying each object would do."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from raywright.apply.local_merge import has_leftovers, is_in_place, rewriting_patch
+from raywright.apply.missed_edits import MISSED_RUN, missed_an_edit, missed_edit_warnings, run_of
+from raywright.apply.ownership import Owner, with_metadata
+from raywright.apply.placement import Placed
+from raywright.apply.refusals import (
+    Conflict,
+    immutable_fields,
+    lacks_namespace,
+    leaves_null,
+    require_accepted,
+    server_warnings,
+)
+from raywright.diagnostic import RaywrightError
+from raywright.document import Manifest, Origin, Source, Traced
+from raywright.kube.client import Objects
+from raywright.merge import apply_fragment
+from raywright.objects.kinds import group_and_kind, is_queued, is_run
+from raywright.plan.changes import Change, Identity, Planner
+from raywright.plan.deploys import DEPLOY_NUMBER, DEPLOYS, deploy_address, deploy_number, deploy_order, last_deploy
+from raywright.plan.live_values import SCHEDULING_RECORD, keeping_live_values, scheduling_record
+
+CONFLICT_ATTEMPTS = 5
+
+_NAME_PREFIX_LENGTH = 50
+_CATCHES_UP = "An earlier apply stored an edit that this run never got."
+_ROLLS_BACK = "A later Job deployed another Serve config to that cluster, so this one runs again."
+
+
+class Step(NamedTuple):
+    """What to send for one object. `mark` only adds the owner's labels, and `recreate` deletes `live` first.
+
+    `rewrites` says that `body` is applied by a patch, as server-side apply would not remove what it should.
+    """
+
+    write: Literal["nothing", "apply", "recreate", "mark", "delete"]
+    body: Manifest
+    live: Manifest | None = None
+    change: Change | None = None
+    placed: Placed | None = None
+    rewrites: bool = False
+    warnings: Sequence[str] = ()
+    missing_namespace: bool = False
+
+    @property
+    def identity(self) -> Identity:
+        return Identity.of(self.body)
+
+
+class Surveyor:
+    """`owner` is None where the project has no name. `placed` is everything that this run applies."""
+
+    def __init__(
+        self, objects: Objects, planner: Planner, placed: Sequence[Placed], owner: Owner | None, replace: bool
+    ) -> None:
+        self._objects = objects
+        self._planner = planner
+        self._owner = owner
+        self._replace = replace
+        self._identities = {each.identity for each in placed}
+        deploying = {each.identity.namespace for each in placed if deploy_address(each.manifest)}
+        self._other_jobs = {
+            namespace: [j for j in objects.find("batch/v1", "Job", namespace) if Identity.of(j) not in self._identities]
+            for namespace in deploying
+        }
+
+    def examine(self, placed: Placed) -> Step:
+        for _ in range(CONFLICT_ATTEMPTS):
+            try:
+                step = self._examine(placed)
+            except Conflict:
+                continue
+            return step._replace(placed=placed, warnings=[*step.warnings, *self._history_warnings(step)])
+        raise keeps_changing(placed.identity)
+
+    def _history_warnings(self, step: Step) -> list[str]:
+        """What earlier applies left on the live object."""
+        if step.live is None:
+            return []
+        told_already = step.write == "recreate" or (step.change and step.change.ignored)
+        warnings = [] if told_already else missed_edit_warnings(step.live)
+        if step.write != "nothing" and (previous := Owner.of(step.live)) and previous != self._owner:
+            heir = f" for {self._owner}" if self._owner else ""
+            warnings.append(f"{step.identity} was last applied by {previous}; applying takes it over{heir}")
+        return warnings
+
+    def _examine(self, placed: Placed) -> Step:
+        live = self._objects.get(placed.manifest)
+        address = deploy_address(placed.manifest)
+        rival = last_deploy(self._other_jobs[placed.identity.namespace], address) if address else None
+        fresh = self._marked(placed, live, rival)
+        if live is None:
+            return self._creation(fresh, rival)
+        if live["metadata"].get("deletionTimestamp"):
+            note = "The object of this name is being deleted; it is created once that has ended."
+            return self._recreation(fresh, live, self._planner.create(fresh, note=note))
+        unlabelled = bool(self._owner and self._owner.must_label(live, placed.floating))
+        step = self._update(fresh, live, unlabelled)
+        change = step.change
+        if rival and deploy_order(rival) > deploy_order(live) and not (change and change.effect == "needs-replace"):
+            return self._recreation(fresh, live, self._planner.rerun(live, _ROLLS_BACK, rival))
+        if self._replace and is_run(live):
+            if change and (change.effect == "needs-replace" or (change.ignored and live["kind"] == "RayJob")):
+                return self._recreation(fresh, live, change._replace(recreated=True))
+            if missed_an_edit(live):
+                return self._recreation(
+                    fresh, live, (change or self._planner.rerun(live, _CATCHES_UP))._replace(recreated=True)
+                )
+        return step
+
+    def _marked(self, placed: Placed, live: Manifest | None, rival: Manifest | None) -> Manifest:
+        """The manifest as it is sent to create the object."""
+        manifest, annotations = placed.manifest, {}
+        if is_queued(manifest) or (live and is_queued(live)):
+            annotations[SCHEDULING_RECORD] = scheduling_record(manifest)
+        if deploy_address(manifest):
+            annotations[DEPLOY_NUMBER] = str(deploy_number(rival) + 1)
+        labelled = with_metadata(manifest, "labels", self._owner.labels(placed.floating) if self._owner else {})
+        return with_metadata(labelled, "annotations", annotations)
+
+    def _creation(self, body: Manifest, rival: Manifest | None) -> Step:
+        note = DEPLOYS if deploy_address(body) else ""
+        step = Step("apply", body, change=self._planner.create(body, note=note))
+        if not self._objects.resource(body):
+            return step._replace(warnings=[f"{step.identity} is not checked, as its CRD is created in this run"])
+        reply = self._objects.apply(body, dry_run=True)
+        if lacks_namespace(reply):
+            return self._creation_without_namespace(step)
+        if not reply.ok and "not found" in reply.message:
+            others = self._identities - {step.identity}
+            if needed := next((other for other in others if f'"{other.name}" not found' in reply.message), None):
+                return step._replace(warnings=[f"{step.identity} is not checked, as it needs {needed.name} first"])
+        require_accepted(reply, body)
+        return step._replace(
+            change=self._planner.create(reply.json(), rival, note), warnings=server_warnings(reply, body)
+        )
+
+    def _creation_without_namespace(self, step: Step) -> Step:
+        """The server checks an object only within a namespace, so another one stands in."""
+        step = step._replace(missing_namespace=True)
+        for namespace in {self._objects.connection.namespace: None, "default": None}:
+            reply = self._objects.try_creating(
+                step.body | {"metadata": step.body["metadata"] | {"namespace": namespace}}
+            )
+            if reply.ok or reply.status == 409:
+                return step
+            # Rights, quotas and policies of the stand-in say nothing about the real one.
+            if reply.status not in (403, 404):
+                require_accepted(reply, step.body)
+        return step._replace(warnings=[f"{step.identity} is not checked, as its namespace does not exist yet"])
+
+    def _recreation(self, body: Manifest, live: Manifest, change: Change) -> Step:
+        reply = self._objects.try_creating(body)
+        if reply.status != 409:
+            require_accepted(reply, body, "re-create")
+        return Step("recreate", body, live, change)
+
+    def _update(self, fresh: Manifest, live: Manifest, unlabelled: bool) -> Step:
+        annotations = live["metadata"].get("annotations") or {}
+        carried = {key: annotations[key] for key in (DEPLOY_NUMBER, MISSED_RUN) if key in annotations}
+        body = with_metadata(keeping_live_values(fresh, live), "annotations", carried)
+        body["metadata"] |= {key: live["metadata"][key] for key in ("resourceVersion", "uid")}
+        # Most objects are unchanged, and a dry run costs the server far more than a read.
+        if not unlabelled and is_in_place(live, body, self._planner.target):
+            return Step("nothing", body, live)
+        reply = self._objects.apply(body, dry_run=True)
+        warnings = server_warnings(reply, body)
+        rewrites = leaves_null(reply) or (reply.status in (200, 422) and has_leftovers(live, body))
+        if rewrites:
+            reply = self._objects.json_patch(live, rewriting_patch(live, body), dry_run=True)
+        if refused := immutable_fields(reply):
+            return Step("apply", body, live, self._planner.update(live, self._had_it_worked(fresh, live), refused))
+        require_accepted(reply, body)
+        change = self._planner.update(live, reply.json(), refused=())
+        if change is None:
+            return Step("mark" if unlabelled else "nothing", body, live)
+        if change.ignored and live["kind"] == "RayJob":
+            body = with_metadata(body, "annotations", {MISSED_RUN: run_of(live)})
+        return Step("apply", body, live, change, rewrites=rewrites, warnings=warnings)
+
+    def _had_it_worked(self, fresh: Manifest, live: Manifest) -> Manifest:
+        """What a refused update would have led to. The server cannot show it, but it can show a new Job."""
+        nowhere = Origin(Source("", ""))
+        merged: Manifest = apply_fragment(
+            Traced(live, nowhere), Traced(keeping_live_values(fresh, live), nowhere)
+        ).value
+        if group_and_kind(fresh) != ("batch", "Job"):
+            return merged
+        metadata = {key: value for key, value in fresh["metadata"].items() if key != "name"}
+        prefix = f"{fresh['metadata']['name'][:_NAME_PREFIX_LENGTH].rstrip('.')}-"
+        reply = self._objects.try_creating(fresh | {"metadata": metadata | {"generateName": prefix}})
+        require_accepted(reply, fresh, "re-create")
+        return keeping_live_values(merged | {"spec": reply.json()["spec"]}, live)
+
+
+def keeps_changing(identity: Identity) -> RaywrightError:
+    return RaywrightError(
+        f"{identity} changed under each of {CONFLICT_ATTEMPTS} attempts (HTTP 409, conflict)",
+        "something else writes to it all the time: try again when it is quieter",
+    )

@@ -1,0 +1,1 @@
+"""Ray's Jobs and Serve API, reached through the Kubernetes API server."""

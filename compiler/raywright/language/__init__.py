@@ -1,0 +1,1 @@
+"""The language of specs and project files, and how their layers merge."""

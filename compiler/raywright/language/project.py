@@ -1,0 +1,128 @@
+"""Finding and reading `raywright.yaml`."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from raywright.diagnostic import Diagnostic, InputError, diagnose, listing, quoted, suggest
+from raywright.document import Origin, Source, Traced
+from raywright.language.project_model import FORMAT_VERSION, ProjectFile
+from raywright.language.validation import validate
+from raywright.releases.kuberay import GATES, KUBERAY_VERSIONS, known_version
+from raywright.yamlio import parse, read_source
+
+PROJECT_FILES = ("raywright.yaml", "raywright.yml")
+KNOWN_VERSIONS = f"Raywright knows KubeRay {KUBERAY_VERSIONS[0]} to {KUBERAY_VERSIONS[-1]}"
+
+# An environment's name becomes a folder name and a label value.
+_ENVIRONMENT_NAME = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,61}[A-Za-z0-9])?")
+
+
+class Project(NamedTuple):
+    """With no project file, `file` is None, `root` is the current folder and `settings` is empty."""
+
+    root: Path
+    file: Path | None = None
+    settings: Traced = Traced({}, Origin(Source("", "")))
+
+    @property
+    def name(self) -> str | None:
+        return self._text("name")
+
+    @property
+    def gitops(self) -> str | None:
+        return self._text("gitops")
+
+    @property
+    def output(self) -> Path | None:
+        return absolute(self.root / output) if (output := self._text("output")) else None
+
+    @property
+    def sources(self) -> list[Path]:
+        written = self.settings.value.get("sources")
+        return [absolute(self.root / source) for source in (["."] if written is None else written)]
+
+    @property
+    def environment_names(self) -> list[str]:
+        return list(self.settings.value.get("environments") or ())
+
+    def _text(self, key: str) -> str | None:
+        text: str | None = self.settings.value.get(key)
+        return text
+
+
+def absolute(path: Path) -> Path:
+    """Without `..`, but with symlinks kept, so that a linked file belongs where the link stands."""
+    return Path(os.path.abspath(path))
+
+
+def display_name(path: Path, cwd: Path) -> str:
+    text, prefix = str(path), os.path.join(cwd, "")
+    if text.startswith(prefix):
+        return text[len(prefix) :]
+    relative = os.path.relpath(path, cwd)
+    return relative if len(relative) < len(text) else text
+
+
+def project_file_in(folder: Path) -> Path | None:
+    return next((folder / name for name in PROJECT_FILES if os.path.isfile(folder / name)), None)
+
+
+def find_project_file(folder: Path) -> Path | None:
+    """The nearest project file in `folder` or above it."""
+    return next(filter(None, map(project_file_in, (folder, *folder.parents))), None)
+
+
+def load_project(file: Path, cwd: Path) -> tuple[Project, list[Diagnostic]]:
+    """The project without its faulty keys. Raises InputError if the file cannot be used at all."""
+    source = read_source(file, display_name(file, cwd))
+    documents, diagnostics = parse(source)
+    if diagnostics:
+        raise InputError(*diagnostics)
+    written = documents[0] if documents else Traced({}, Origin(source))
+    if len(documents) > 1 or not isinstance(written.value, dict):
+        message = "a project file must be one map of settings"
+        raise InputError(diagnose("invalid-value", documents[-1].origin, message, "put specs in files of their own"))
+    version = written.written("version")
+    if version and type(version.value) is int and version.value != FORMAT_VERSION:
+        message = f"the project is written in format {version.value}; this Raywright reads format {FORMAT_VERSION}"
+        hint = "upgrade Raywright" if version.value > FORMAT_VERSION else f"write `version: {FORMAT_VERSION}`"
+        raise InputError(diagnose("invalid-value", version.origin, message, hint))
+    settings, diagnostics, _ = validate(ProjectFile, written)
+    project = Project(file.parent, file, settings)
+    return project, [*diagnostics, *_check_paths(project), *_check_environments(settings)]
+
+
+def _check_paths(project: Project) -> Iterator[Diagnostic]:
+    origin = project.settings.origin
+    for index, source in enumerate(project.sources):
+        name = quoted(display_name(source, project.root))
+        if not os.path.exists(source):
+            hint = "create it, or correct the path, which starts at the project file's folder"
+            yield diagnose("file-not-found", origin.at("sources", index), f"the source {name} does not exist", hint)
+        elif project.output and source.is_relative_to(project.output):
+            message = f"`output` holds the source {name}, and output is never read as a source"
+            yield diagnose("invalid-value", origin.at("output"), message, "render to a folder of its own")
+
+
+def _check_environments(settings: Traced) -> Iterator[Diagnostic]:
+    environments = written.entries() if (written := settings.written("environments")) else {}
+    for name, environment in environments.items():
+        if not _ENVIRONMENT_NAME.fullmatch(name):
+            hint = "use up to 63 letters, digits, `-`, `_` and `.`, with a letter or digit at each end"
+            yield diagnose("invalid-value", environment.origin, f"{quoted(name)} cannot name an environment", hint)
+    for layer in (settings, *environments.values()):
+        if (version := layer.written("kuberay")) and not known_version(version.value):
+            message = f"unknown KubeRay version {quoted(version.value)}"
+            yield diagnose("invalid-value", version.origin, message, KNOWN_VERSIONS)
+        for name, gate in (gates.entries() if (gates := layer.written("featureGates")) else {}).items():
+            if name not in GATES:
+                yield diagnose("unknown-key", gate.origin, f"unknown feature gate {quoted(name)}", gate_hint(name))
+
+
+def gate_hint(name: str) -> str:
+    return suggest(name, GATES, f"the gates are {listing(GATES, 'and')}")

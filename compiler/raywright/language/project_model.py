@@ -1,0 +1,46 @@
+"""The project file, `raywright.yaml`. The text under each key is its description in editors and in the reference."""
+
+from typing import Annotated
+
+from typing_extensions import TypedDict
+
+from raywright.language.values import Count, Flag, Fragment, Name, Texts, one_of
+
+FORMAT_VERSION = 1
+
+
+class Settings(TypedDict, total=False):
+    kuberay: Name
+    """The KubeRay version on the cluster, 1.1 to 1.7. Default: 1.7."""
+    featureGates: dict[str, Flag] | None
+    """The operator's feature gates, where they differ from that version's defaults."""
+    vars: Fragment
+    """Values for `${vars.NAME}`."""
+    defaults: Fragment
+    """Spec keys that every spec inherits."""
+    compute: dict[str, Fragment] | None
+    """Presets by name, each with the keys of `head`."""
+
+
+class EnvironmentFile(Settings, total=False):
+    context: Name
+    """The only kube context that this environment may be applied to."""
+
+
+class ProjectFile(Settings, total=False):
+    version: Count
+    """The format version. Default: 1."""
+    name: Name
+    """The project's name, which marks what `apply --prune` may delete."""
+    sources: Texts
+    """Folders and files that hold specs and manifests. Default: this folder."""
+    exclude: Texts
+    """Globs, as in `.gitignore`, for files that are not sources."""
+    output: Name
+    """The folder that the render hook writes to. It is never a source."""
+    gitops: Annotated[str, one_of("argocd", "flux")]
+    """`argocd` or `flux`: the tool that applies the output."""
+    ignore: Texts
+    """Ids of rules to silence everywhere."""
+    environments: dict[str, EnvironmentFile | None] | None
+    """Environments by name. Each may set `kuberay`, `featureGates`, `context`, `vars`, `defaults` and `compute`."""

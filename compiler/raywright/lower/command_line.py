@@ -1,0 +1,68 @@
+"""Getting a bash command to Ray unchanged, in the most readable form that is safe.
+
+On the way from a RayJob, the kubelet expands `$(NAME)` and `$$`, the operator splits the text or pastes it into a
+bash script, the Ray CLI joins the words again by a rule that changed in 2.56, and Ray runs the result with /bin/sh.
+Over REST, only the last step applies.
+"""
+
+from __future__ import annotations
+
+import base64
+import re
+import shlex
+
+from raywright.releases.ray import LITERAL_ARGUMENTS, RayVersion
+
+_PLAIN = r"[A-Za-z0-9_@%+=:,./-]"
+# Old Ray quotes an argument only if it has a blank, and then in double quotes, where `$`, "`" and `\` stay live.
+_QUOTED = r"""(?:"(?=[^" ]* )[^"$`\\\n]*+"|'(?=[^' ]* )[^'$`\\\n]*+')"""
+_SIMPLE_COMMAND = re.compile(
+    rf"(?:\w+={_PLAIN}*+ )*+[\w./]{_PLAIN}*+(?: (?:{_PLAIN}*+{_QUOTED}|{_PLAIN}++))*+", re.ASCII
+)
+_DIFFERS_IN_SH = re.compile(
+    r"(?:\w+=\S* )*+"
+    r"(?:source|time|declare|typeset|let|pushd|popd|shopt|builtin|set|ulimit|\.|echo -\w+|\w+\+=\S*)(?: |$)"
+)
+_LIVE_IN_DOUBLE_QUOTES = re.compile(r"[$`\\]")
+_KUBELET_EXPANDS = re.compile(r"\$(?=[$(])")
+
+
+def bash_command(entrypoint: str | list[str]) -> str:
+    return entrypoint if isinstance(entrypoint, str) else shlex.join(entrypoint)
+
+
+def rest_entrypoint(entrypoint: str | list[str]) -> str:
+    """For Ray's REST API, and so for HTTPMode."""
+    command = bash_command(entrypoint)
+    return _as_simple_command(command) or _in_bash(command)
+
+
+def cli_entrypoint(entrypoint: str | list[str], submitter_ray: RayVersion | None) -> str:
+    """For a submitter that the operator builds around `ray job submit`."""
+    command = bash_command(entrypoint)
+    if simple := _as_simple_command(command):
+        return simple
+    if command.replace("\n", "").replace("\t", "").isprintable():
+        if not _LIVE_IN_DOUBLE_QUOTES.search(command):
+            return _in_bash(command if " " in command else command + " ")
+        if submitter_ray is not None and submitter_ray >= LITERAL_ARGUMENTS:
+            return escaped_for_kubelet(_in_bash(command))
+    encoded = base64.b64encode(command.encode()).decode()
+    # Without the fallback, an image that lacks `base64` would run nothing and report success.
+    return _in_bash(f". <(echo {encoded} | base64 -d || echo exit 127)")
+
+
+def escaped_for_kubelet(text: str) -> str:
+    return _KUBELET_EXPANDS.sub("$$", text)
+
+
+def _as_simple_command(command: str) -> str | None:
+    """The command itself, if it is only words that every stage leaves alone."""
+    command = command.strip(" \n")
+    is_simple = command.isprintable() and _SIMPLE_COMMAND.fullmatch(command) and not _DIFFERS_IN_SH.match(command)
+    return command if is_simple else None
+
+
+def _in_bash(command: str) -> str:
+    # A leading dash would be read as an option of bash's own.
+    return "bash -c " + shlex.quote(" " + command if command.startswith(("-", "+")) else command)

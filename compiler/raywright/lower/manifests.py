@@ -1,0 +1,89 @@
+"""Which objects a spec becomes."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from raywright.diagnostic import WARNING, Diagnostic
+from raywright.document import Traced
+from raywright.language.forms import Spec
+from raywright.lower.assembly import instead
+from raywright.lower.auth import checked_auth
+from raywright.lower.batch_job import deploying_job, submitting_job
+from raywright.lower.context import Context
+from raywright.lower.defaults import with_defaults
+from raywright.lower.final_steps import check_images, in_namespace_of, patched, with_run_hash
+from raywright.lower.ray_cluster import cluster_spec, ray_cluster, suspension, upgrade_strategy
+from raywright.lower.ray_job import ray_job
+from raywright.lower.requirements import (
+    check_cluster_settings,
+    check_conflicts,
+    check_ray_version,
+    check_required_keys,
+    check_schedule,
+)
+from raywright.releases import Target
+from raywright.yamlio import dump
+
+
+class Lowered(NamedTuple):
+    """`objects` are in the order to apply them, the main one last. `data` is the spec with its defaults."""
+
+    objects: list[Traced]
+    data: Traced
+    diagnostics: list[Diagnostic]
+
+
+def lower(spec: Spec, target: Target, gitops: str | None, cluster: Traced | None, lost: set[str]) -> Lowered:
+    """`cluster` is the RayCluster that the spec names, if the project has it; `lost` has keys already reported on."""
+    context = Context(spec, target, gitops, cluster)
+    check_cluster_settings(context)
+    context.data = complete = with_defaults(context)
+    check_required_keys(context, lost)
+    check_conflicts(context)
+    context.data = check_ray_version(context)
+    context.data = checked_auth(context)
+    if not check_schedule(context):
+        # Lowered as a plain job, so that its other faults show in the same run.
+        context.form = context.form._replace(scheduled=False)
+
+    own_cluster = _cluster_beside_job(context)
+    main = patched(_main_object(context, own_cluster), context)
+    if complete.value.get("rerun") == "onChange" or (spec.form.kind == "service" and spec.form.batch):
+        main = with_run_hash(main, own_cluster)
+    workloads = [own_cluster, main] if own_cluster else [main]
+    if "image" not in lost:
+        for workload in workloads:
+            check_images(workload, context)
+    companions = [in_namespace_of(main, other) for other in (*context.config_maps.values(), *workloads[:-1])]
+    complete = complete.updated({"submitter": context.submitter} if context.submitter else {})
+    return Lowered([*companions, main], complete, context.diagnostics)
+
+
+def _main_object(context: Context, own_cluster: Traced | None) -> Traced:
+    form = context.form
+    if form.kind == "job":
+        return submitting_job(context, own_cluster or context.cluster) if form.batch else ray_job(context)
+    if form.kind == "service":
+        return deploying_job(context) if form.batch else _ray_service(context)
+    return ray_cluster(context)
+
+
+def _cluster_beside_job(context: Context) -> Traced | None:
+    if not context.form.batch or context.form.on_cluster:
+        return None
+    message = "`renderAs: Job` without `cluster` also renders a RayCluster, which stays up after the job ends"
+    hint = "remove `renderAs` for a cluster that ends with the job, or name a `cluster`"
+    context.report("cluster-stays-up", context.data.origin.at("renderAs"), message, hint, WARNING)
+    return ray_cluster(context)
+
+
+def _ray_service(context: Context) -> Traced:
+    serve = context.data.written("serve")
+    spec = {
+        "serveConfigV2": serve and instead(serve, dump(serve.value)),
+        "upgradeStrategy": upgrade_strategy(context),
+        "suspend": suspension(context),
+        "rayClusterConfig": cluster_spec(context),
+    }
+    return context.manifest("ray.io/v1", "RayService", {"spec": spec}, queued=True)

@@ -1,0 +1,56 @@
+"""The pod that submits to Ray, for a RayJob or a Job of ours."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+from raywright.document import Key, Traced, dig
+from raywright.language.forms import SUBMITTER_INHERITS, SUBMITTER_INHERITS_FROM_HATCH
+from raywright.language.spec_merge import merge_specs
+from raywright.lower.assembly import assemble
+from raywright.lower.auth import submitter_env
+from raywright.lower.context import Context
+from raywright.lower.pod_template import pod_template
+
+
+def part(data: Traced | None, *path: Key) -> Traced | None:
+    """What is at `path` in a manifest that a patch may have given any shape."""
+    value = dig(data.value, *path) if data else None
+    return Traced(value, data.origin.at(*path)) if data and value is not None else None
+
+
+def submitter_template(
+    context: Context, cluster: Traced | None, *, command: list[str] | None = None, own_env: Sequence[Any] = ()
+) -> Traced:
+    """`cluster` is the RayCluster that it submits to, where we know it."""
+    data = context.data
+    layers = [_from_head(part(cluster, "spec", "headGroupSpec", "template", "spec"), data)]
+    if context.form.on_cluster:
+        own = (*SUBMITTER_INHERITS, *SUBMITTER_INHERITS_FROM_HATCH, *(() if cluster else ("image",)))
+        # The project's defaults come before the head's own settings, and this spec's keys after them.
+        written = {key for key in own if data.origin.child(key).source is data.origin.source}
+        layers = [data.select(set(own) - written), *layers, data.select(written)]
+    keys = reduce(merge_specs, [*layers, data.child("submitter")])
+    context.submitter = keys
+    env = [*own_env, *submitter_env(context, keys, cluster)]
+    return pod_template(keys, context, "ray-job-submitter", own_env=env, command=command, restart_policy="Never")
+
+
+def _from_head(pod: Traced | None, data: Traced) -> Traced:
+    """What lets a pod start where the head does, as pod keys. It is read from the rendered pod, hatches included."""
+    container = part(pod, "containers", 0)
+    secrets = written.elements() if (written := part(pod, "imagePullSecrets")) else []
+    keys: dict[str, Any] = {
+        "image": part(container, "image"),
+        "imagePullPolicy": part(container, "imagePullPolicy"),
+        "imagePullSecrets": [part(secret, "name") for secret in secrets] or None,
+        "serviceAccount": part(pod, "serviceAccountName"),
+        "nodeSelector": part(pod, "nodeSelector"),
+        "tolerations": part(pod, "tolerations"),
+    }
+    for hatch, holder in (("container", container), ("pod", pod)):
+        found = {key: value for key in SUBMITTER_INHERITS_FROM_HATCH[hatch] if (value := part(holder, key))}
+        keys[hatch] = found or None
+    return assemble(keys, data.origin)

@@ -1,0 +1,171 @@
+"""What a workload's status means, for every KubeRay version and for batch Jobs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from raywright.document import Manifest, dig
+from raywright.masking import mask_text
+from raywright.objects.kinds import group_and_kind, is_queued
+
+Phase: TypeAlias = Literal["missing", "pending", "running", "ready", "complete", "failed", "suspended", "scheduled"]
+
+_NO_STATUS = "no status yet: is the KubeRay operator running and watching this namespace?"
+_LONGEST_DETAIL = 500
+
+
+class State(NamedTuple):
+    """`detail` is the operator's own reason, where it gave one."""
+
+    phase: Phase
+    detail: str = ""
+
+    @property
+    def settled(self) -> bool:
+        return self.phase not in ("pending", "running")
+
+    @property
+    def succeeded(self) -> bool:
+        return self.settled and self.phase not in ("failed", "missing")
+
+
+def is_workload(manifest: Manifest) -> bool:
+    return group_and_kind(manifest) in _READERS
+
+
+def state_of(live: Manifest | None) -> State:
+    """The state of a workload as the server returned it; None stands for one that is not there."""
+    if live is None:
+        return State("missing", "not in the cluster")
+    if dig(live, "metadata", "deletionTimestamp"):
+        return State("pending", "being deleted")
+    state = _READERS[group_and_kind(live)](live, live.get("status") or {})
+    if state.phase == "suspended" and is_queued(live):
+        return State("pending", "waiting for Kueue to admit it")
+    return State(state.phase, tidy(state.detail))
+
+
+def tidy(detail: str) -> str:
+    """A controller's message on one line. The end of a long one is kept, as a traceback's cause stands there."""
+    text = mask_text(" ".join(detail.split()))
+    half = _LONGEST_DETAIL // 2
+    return text if len(text) <= _LONGEST_DETAIL else f"{text[:half]} ... {text[-half:]}"
+
+
+def status_lags(live: Manifest) -> bool:
+    """Whether the status is known to describe an earlier spec."""
+    observed = dig(live, "status", "observedGeneration")
+    return observed is not None and bool(observed < live["metadata"].get("generation", 0))
+
+
+def _cluster(live: Manifest, status: dict[str, Any]) -> State:
+    if dig(live, "spec", "suspend"):
+        return State("suspended")
+    if failure := _holding(status, "ReplicaFailure"):
+        return State("failed", _reason(failure))
+    if status.get("state") in ("failed", "unhealthy"):
+        return State("failed", status.get("reason") or status["state"])
+    head = _condition(status, "HeadPodReady")
+    # The operator does not withdraw `ready` when pods die or more are asked for.
+    if head and head.get("status") != "True":
+        return State("pending", f"the head is not ready: {_reason(head)}")
+    ready = status.get("readyWorkerReplicas", status.get("availableWorkerReplicas", 0))
+    desired = status.get("desiredWorkerReplicas", 0)
+    workers = f"{ready}/{desired} workers ready" if desired else ""
+    needed = status.get("minWorkerReplicas", 0) if dig(live, "spec", "enableInTreeAutoscaling") else desired
+    provisioned = status.get("state") == "ready" or (head and _holding(status, "RayClusterProvisioned"))
+    if provisioned and ready >= needed:
+        return State("ready", workers)
+    return State("pending", (status.get("reason") or workers) if status else _NO_STATUS)
+
+
+def _ray_job(live: Manifest, status: dict[str, Any]) -> State:
+    deployment, job = status.get("jobDeploymentStatus"), status.get("jobStatus")
+    if deployment in ("Failed", "ValidationFailed"):
+        return State("failed", _reason(status) or deployment)
+    if deployment == "Complete":
+        # A job that was stopped is Complete too, and in KubeRay 1.1 so is one that failed.
+        if job in ("STOPPED", "FAILED"):
+            return State("failed", ": ".join(filter(None, (job, _reason(status)))))
+        return State("complete", job or "")
+    if dig(live, "spec", "suspend"):
+        return State("suspended")
+    if deployment == "Running":
+        return State("running", job or "")
+    return State("pending", deployment or _NO_STATUS)
+
+
+def _service(live: Manifest, status: dict[str, Any]) -> State:
+    if dig(live, "spec", "suspend") or (is_queued(live) and dig(live, "spec", "rayClusterConfig", "suspend")):
+        return State("suspended")
+    ready = _condition(status, "Ready")
+    # Conditions record the generation, so an operator that has them writes a status for every edit.
+    if ready and status_lags(live):
+        return State("pending", "the operator has not seen the latest change yet")
+    if ready and ready.get("reason") in ("InitializingTimeout", "ValidationFailed"):
+        return State("failed", _reason(ready))
+    summary = status.get("serviceStatus") or ""
+    if summary.startswith("FailedTo"):
+        return State("failed", summary)
+    incoming = dig(status, "pendingServiceStatus", "rayClusterName")
+    current = "pendingServiceStatus" if incoming else "activeServiceStatus"
+    if trouble := _application_trouble(dig(status, current, "applicationStatuses") or {}):
+        return trouble
+    # `Ready` stays true while an upgrade hangs.
+    if moving := _holding(status, "UpgradeInProgress") or _holding(status, "RollbackInProgress"):
+        return State("pending", f"{moving['type']}: {_reason(moving)}")
+    if not incoming and (ready.get("status") == "True" if ready else summary == "Running"):
+        return State("ready")
+    starting = f"cluster {incoming} is starting" if incoming else ""
+    return State("pending", (starting or _reason(ready or {}) or summary) if status else _NO_STATUS)
+
+
+def _application_trouble(applications: dict[str, Any]) -> State | None:
+    states = [
+        State(
+            "failed" if application["status"] == "DEPLOY_FAILED" else "pending",
+            ": ".join(filter(None, (f"application {name} is {application['status']}", application.get("message")))),
+        )
+        for name, application in applications.items()
+        if application.get("status", "RUNNING") != "RUNNING"
+    ]
+    return min(states, key=lambda state: state.phase != "failed", default=None)
+
+
+def _batch_job(live: Manifest, status: dict[str, Any]) -> State:
+    if failure := _holding(status, "Failed"):
+        return State("failed", _reason(failure))
+    if _holding(status, "Complete"):
+        return State("complete")
+    if dig(live, "spec", "suspend"):
+        return State("suspended")
+    return State("running") if status.get("active") else State("pending", "no pod is running")
+
+
+def _schedule(live: Manifest, status: dict[str, Any]) -> State:
+    last = status.get("lastScheduleTime")
+    return State("suspended" if dig(live, "spec", "suspend") else "scheduled", f"last run {last}" if last else "")
+
+
+def _condition(status: dict[str, Any], name: str) -> dict[str, Any] | None:
+    return next((condition for condition in status.get("conditions") or [] if condition.get("type") == name), None)
+
+
+def _holding(status: dict[str, Any], name: str) -> dict[str, Any] | None:
+    condition = _condition(status, name)
+    return condition if condition and condition.get("status") == "True" else None
+
+
+def _reason(report: dict[str, Any]) -> str:
+    return ": ".join(filter(None, (report.get("reason"), report.get("message"))))
+
+
+_READERS: dict[tuple[str, str], Callable[[Manifest, dict[str, Any]], State]] = {
+    ("ray.io", "RayCluster"): _cluster,
+    ("ray.io", "RayJob"): _ray_job,
+    ("ray.io", "RayService"): _service,
+    ("ray.io", "RayCronJob"): _schedule,
+    ("batch", "Job"): _batch_job,
+    ("batch", "CronJob"): _schedule,
+}

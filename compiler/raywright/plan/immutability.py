@@ -1,0 +1,53 @@
+"""The edits that the API server refuses."""
+
+from __future__ import annotations
+
+from raywright.document import KeyPath, Manifest, dig
+from raywright.objects.kinds import QUEUE_LABEL, group_and_kind, is_queued, is_run
+from raywright.plan.effects import RERUN, Edit, Outcome
+
+_IMMUTABLE: dict[tuple[str, str], tuple[str, ...]] = {
+    ("batch", "Job"): (
+        "spec.template",
+        "spec.selector",
+        "spec.completions",
+        "spec.completionMode",
+        "spec.podFailurePolicy",
+        "spec.successPolicy",
+        "spec.backoffLimitPerIndex",
+        "spec.managedBy",
+    ),
+    ("apps", "Deployment"): ("spec.selector",),
+    ("apps", "DaemonSet"): ("spec.selector",),
+    ("apps", "StatefulSet"): (
+        "spec.selector",
+        "spec.serviceName",
+        "spec.volumeClaimTemplates",
+        "spec.podManagementPolicy",
+    ),
+    ("v1", "PersistentVolumeClaim"): ("spec.accessModes", "spec.storageClassName", "spec.volumeMode", "spec.selector"),
+    ("v1", "Secret"): ("type",),
+    ("v1", "Service"): ("spec.clusterIP",),
+    ("rbac.authorization.k8s.io", "RoleBinding"): ("roleRef",),
+    ("rbac.authorization.k8s.io", "ClusterRoleBinding"): ("roleRef",),
+    ("storage.k8s.io", "StorageClass"): ("provisioner", "parameters", "reclaimPolicy", "volumeBindingMode"),
+    ("scheduling.k8s.io", "PriorityClass"): ("value",),
+}
+
+
+def refusal(manifest: Manifest) -> Outcome:
+    remedy = RERUN if is_run(manifest) else "Give it a new name, or delete it yourself and apply again."
+    return Outcome("needs-replace", "The API server refuses this edit: the field is immutable.", remedy)
+
+
+def is_immutable(edit: Edit, path: KeyPath) -> bool:
+    """Whether the server would refuse to change this field, for when it cannot be asked."""
+    key = group_and_kind(edit.before)
+    if path == ("metadata", "labels", QUEUE_LABEL):
+        return is_queued(edit.before)
+    if key[0] == "ray.io":
+        guarded = path[-1] == "managedBy" or path[-2:] == ("gcsFaultToleranceOptions", "backend")
+        return guarded and None not in (dig(edit.before, *path), dig(edit.after, *path))
+    if edit.before.get("immutable") is True and path[0] != "metadata":
+        return True
+    return ".".join(map(str, path[:2])) in _IMMUTABLE.get(key, ()) or path[0] in _IMMUTABLE.get(key, ())

@@ -1,1 +1,0 @@
-"""Project files, sources, and the layers that merge into one spec."""

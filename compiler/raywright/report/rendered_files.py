@@ -1,0 +1,91 @@
+"""The names and texts of rendered files, and what their header comments record."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from raywright.diagnostic import RaywrightError, quoted
+from raywright.language.project import Project, absolute
+from raywright.pipeline.results import Rendered
+from raywright.sources.recognition import RENDERED_HEADER
+from raywright.yamlio import dump
+
+_SOURCE = "# Source: "
+# Lower case only, as some file systems ignore case. `_` is kept free to part the pieces.
+_UNSAFE = re.compile(r"[^a-z0-9.-]|^[.-]")
+_LONGEST_STEM = 150
+_RUN_HASH = re.compile(r"-[0-9a-f]{5,}\Z")
+
+
+def object_files(objects: list[Rendered], project: Project) -> dict[str, str]:
+    """The text of each object, by file name."""
+    lasting = [_file_name(rendered, _lasting_name(rendered)) for rendered in objects]
+    uses = Counter(lasting)
+    files: dict[str, str] = {}
+    for rendered, preferred in zip(objects, lasting, strict=True):
+        name = preferred if uses[preferred] == 1 else _file_name(rendered, rendered.name)
+        place = f"{rendered.origin.source.name}:{rendered.origin.line}"
+        if not rendered.name:
+            raise RaywrightError(f"{place}: kustomize refuses an object without a name", "set `metadata.name`")
+        if name in files:
+            message = f"{place}: there is another {rendered.kind} {quoted(rendered.name)}, and both need one file"
+            raise RaywrightError(message, "rename or remove one")
+        files[name] = RENDERED_HEADER + _source_line(rendered, project) + dump(rendered.manifest)
+    return files
+
+
+def kustomization(project: Project, environment: str | None, resources: Iterable[str]) -> str:
+    body = {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization", "resources": sorted(resources)}
+    return _kustomization_header(project, environment) + dump(body)
+
+
+def is_kustomization_of(text: str, project: Project, environment: str | None) -> bool:
+    return text.startswith(_kustomization_header(project, environment) + "apiVersion")
+
+
+def recorded_source(text: str, project: Project) -> Path | None:
+    """The file that a rendered file says it came from."""
+    line = text.partition("\n")[2].partition("\n")[0]
+    if not line.startswith(_SOURCE):
+        return None
+    return absolute(project.root / unquote(line.removeprefix(_SOURCE), errors="surrogateescape"))
+
+
+def _kustomization_header(project: Project, environment: str | None) -> str:
+    facts = {"Project": project.name, "Environment": environment}
+    return RENDERED_HEADER + "".join(f"# {title}: {_for_comment(fact)}\n" for title, fact in facts.items() if fact)
+
+
+def _source_line(rendered: Rendered, project: Project) -> str:
+    path = rendered.origin.source.path
+    # With no project, the path would depend on the folder that the command ran in.
+    if path is None or project.file is None:
+        return ""
+    return f"{_SOURCE}{_for_comment(Path(os.path.relpath(path, project.root)).as_posix())}\n"
+
+
+def _for_comment(text: str) -> str:
+    return quote(text, errors="surrogateescape")
+
+
+def _lasting_name(rendered: Rendered) -> str:
+    """Without the hash of its run, so that a review shows a changed job as an edit to one file."""
+    plain = _RUN_HASH.sub("", rendered.name)
+    return plain if plain == rendered.spec_name else rendered.name
+
+
+def _file_name(rendered: Rendered, name: str) -> str:
+    group = str(rendered.manifest.get("apiVersion")).rpartition("/")[0]
+    is_familiar = "." not in group or group == "ray.io" or group.endswith(".k8s.io")
+    kind = rendered.kind.lower() + ("" if is_familiar else f".{group}")
+    pieces = [piece for piece in (rendered.namespace, kind, name) if piece]
+    exact, stem = "_".join(pieces), "_".join(_UNSAFE.sub("-", piece.lower()) for piece in pieces)
+    if stem != exact or len(stem) > _LONGEST_STEM:
+        stem = f"{stem[:_LONGEST_STEM]}_{hashlib.sha256(ascii(pieces).encode()).hexdigest()[:8]}"
+    return f"{stem}.yaml"

@@ -1,0 +1,1 @@
+"""Finding and reading files: on a disk, in a commit or in memory."""

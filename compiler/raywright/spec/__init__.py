@@ -1,1 +1,0 @@
-"""The spec language: its keys, their shapes, and which of them go together."""

@@ -1,0 +1,63 @@
+"""The compiler as `raywright` exports it to Python programs."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from raywright.diagnostic import ERROR, Diagnostic, RaywrightError
+from raywright.document import scalar_text
+from raywright.language.options import Options
+from raywright.pipeline.whole_build import build, check_paths
+
+
+class CompileError(RaywrightError):
+    """The files have errors. `diagnostics` holds every finding, warnings too."""
+
+    def __init__(self, diagnostics: Sequence[Diagnostic]) -> None:
+        errors = (d for d in diagnostics if d.severity == ERROR)
+        super().__init__("\n".join(f"{d.file}:{d.line}:{d.column}: {d.message} [{d.rule}]" for d in errors))
+        self.diagnostics = list(diagnostics)
+
+
+def compile(
+    *paths: str | os.PathLike[str],
+    environment: str | None = None,
+    kuberay: str | None = None,
+    feature_gates: Mapping[str, bool] | None = None,
+    variables: Mapping[str, str | int | float | bool] | None = None,
+) -> list[dict[str, Any]]:
+    """The manifests that `raywright render` would print.
+
+    Raises CompileError if the files have errors, and RaywrightError for a wrong path or option.
+    """
+    result = build([os.fspath(path) for path in paths], _options(environment, kuberay, feature_gates, variables))
+    if not result.ok:
+        raise CompileError(result.diagnostics)
+    # Inside a build, objects share their equal parts. The caller's must be safe to change.
+    manifests: list[dict[str, Any]] = json.loads(json.dumps(result.environments[0].manifests))
+    return manifests
+
+
+def check(
+    *paths: str | os.PathLike[str],
+    environment: str | None = None,
+    kuberay: str | None = None,
+    feature_gates: Mapping[str, bool] | None = None,
+    variables: Mapping[str, str | int | float | bool] | None = None,
+) -> list[Diagnostic]:
+    """The findings that `raywright check` would print. Raises RaywrightError for a wrong path or option."""
+    builds = check_paths([os.fspath(path) for path in paths], _options(environment, kuberay, feature_gates, variables))
+    return [diagnostic for result in builds for diagnostic in result.diagnostics]
+
+
+def _options(
+    environment: str | None,
+    kuberay: str | None,
+    feature_gates: Mapping[str, bool] | None,
+    variables: Mapping[str, object] | None,
+) -> Options:
+    texts = {name: scalar_text(value) for name, value in (variables or {}).items()}
+    return Options(environment, kuberay, feature_gates or {}, texts)
