@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 PROGRAMS := actionlint etcd flux=2.8 jq kubernetes-client=1.34 kubernetes-helm=4.2 kubernetes-server=1.34 kustomize=5.8 lua
 
-.PHONY: examples test lint servers generate benchmark
+.PHONY: examples quick test lint servers kuberay-data generate benchmark
 
 examples: .venv/.product
 	@$(BIN)/raywright render examples/hello.yaml
@@ -15,6 +15,10 @@ examples: .venv/.product
 test: .venv/.test
 	$(BIN)/pytest
 
+# The tests that need no server and take no time.
+quick: .venv/.test
+	$(BIN)/pytest --quiet --numprocesses auto -m 'not server and not slow'
+
 lint: .venv/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -24,11 +28,17 @@ lint: .venv/.lint
 # The real programs that tests and benchmarks drive: Ray from PyPI, the rest from conda-forge.
 servers: .venv/.servers .tools/.installed
 
+# KubeRay's CRDs and samples, from its git repository, unless the tests find them already.
+kuberay-data: .venv/.test
+	@$(BIN)/python -c 'from tests.support.requirements import kuberay_data; kuberay_data("crds")' 2> /dev/null \
+		|| $(BIN)/python -m scripts.kuberay_data .kuberay $(KUBERAY_URL)
+
 # Files that are made from the source. A test fails when one is stale.
 generate: .venv/.product
 	$(BIN)/raywright rules --format markdown > docs/rules.md
 	$(BIN)/raywright schema spec > schemas/spec.schema.json
 	$(BIN)/raywright schema project > schemas/project.schema.json
+	$(BIN)/python -m tests.format1.surface | LC_ALL=C sort -u -o tests/format1/surface.txt - tests/format1/surface.txt
 
 benchmark: .venv/.product .tools/.installed
 	$(BIN)/python -m benchmarks.fleet

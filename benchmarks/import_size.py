@@ -8,6 +8,7 @@ from pathlib import Path
 from raywright.document import Source
 from raywright.importer.migration import migrate
 from raywright.language.options import Options
+from raywright.sources.files import Disk
 from raywright.yamlio import dump, parse
 
 
@@ -24,7 +25,7 @@ def measure(files, *, tidied=False):
             if isinstance(document, dict) and document.get("apiVersion") == "ray.io/v1":
                 # One at a time, so that no line moves to a project file.
                 Path(scratch, "in.yaml").write_text(dump(document))
-                migration = migrate(["in.yaml"], None, Options(), Path(scratch), tidied=tidied)
+                migration = migrate(Disk(Path(scratch)), ["in.yaml"], None, Options(), tidied=tidied)
                 if migration.failures:
                     raise SystemExit(migration.failures[0])
                 spec = parse(Source("", migration.files[0].text)).documents[0].value

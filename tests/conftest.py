@@ -4,7 +4,10 @@ import signal
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest_plugins = ["tests.support.cli", "tests.support.apiserver", "tests.support.ray_head"]
+# In an order in which none imports a later one, so that pytest rewrites the assertions of all.
+_FIXTURES = ("cli", "repository", "gitops", "apiserver", "stage", "ray_head", "ray_fixtures")
+pytest_plugins = [f"tests.support.{name}" for name in _FIXTURES]
+_SERVERS = {"apiserver", "ray_head", "open_ray_head", "either_operator"}
 
 # A shell starts a background job with Ctrl-C ignored, and the commands that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -21,6 +24,13 @@ def no_real_cluster(monkeypatch):
     monkeypatch.setenv("KUBECONFIG", os.devnull)
     for name in ("KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT", "RAY_AUTH_TOKEN", "RAY_ADDRESS", "FORCE_COLOR"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if _SERVERS.intersection(item.fixturenames):
+            item.add_marker("server")
 
 
 @pytest.hookimpl(wrapper=True)

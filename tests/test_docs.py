@@ -7,6 +7,8 @@ import pytest
 from tests.support.docs import run_page
 from tests.support.requirements import REPOSITORY
 
+pytestmark = pytest.mark.slow
+
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 

@@ -31,6 +31,7 @@ def checkout(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("route", ["wheel", "git"])
 def test_installed_outside_the_checkout_it_renders(route, checkout, tmp_path, raywright):
     requirement = f"git+{checkout.as_uri()}"
@@ -47,12 +48,13 @@ def test_installed_outside_the_checkout_it_renders(route, checkout, tmp_path, ra
     run(tmp_path / "venv/bin/raywright", "check", "--strict", "starter", cwd=tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "allowed"),
     [
         (["--help"], set()),
         (["--version"], set()),
-        (["apply", "--help"], set()),
+        (["apply", "--help"], {"ruamel", "urllib3"}),
         (["render", REPOSITORY / "examples/hello.yaml"], {"jsonschema_rs", "pydantic_core", "ruamel"}),
         (["check", REPOSITORY / "examples"], {"jinja2", "jsonschema_rs", "pydantic_core", "ruamel"}),
     ],

@@ -30,17 +30,17 @@ __all__ = [
 
 if TYPE_CHECKING:
     from raywright.dashboard.records import Job, ServeApplication, ServeDeployment, ServeStatus
-    from raywright.diagnostic import Diagnostic, RaywrightError
+    from raywright.diagnostic import CompileError, Diagnostic, RaywrightError
     from raywright.kube.errors import AccessError, ConflictError, NotFoundError, UnavailableError
-    from raywright.workflows.api import CompileError, check, compile
+    from raywright.workflows.api import check, compile
     from raywright.workflows.cluster_client import ClusterClient
 else:
     _HOMES = {
         **dict.fromkeys(("AccessError", "ConflictError", "NotFoundError", "UnavailableError"), "raywright.kube.errors"),
         **dict.fromkeys(("Job", "ServeApplication", "ServeDeployment", "ServeStatus"), "raywright.dashboard.records"),
         "ClusterClient": "raywright.workflows.cluster_client",
-        **dict.fromkeys(("CompileError", "check", "compile"), "raywright.workflows.api"),
-        **dict.fromkeys(("Diagnostic", "RaywrightError"), "raywright.diagnostic"),
+        **dict.fromkeys(("check", "compile"), "raywright.workflows.api"),
+        **dict.fromkeys(("CompileError", "Diagnostic", "RaywrightError"), "raywright.diagnostic"),
     }
 
     def __getattr__(name: str) -> object:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Final, Literal, TypeAlias
 
 from raywright.document import Origin, Source, format_path, scalar_text
@@ -18,7 +18,10 @@ _LONGEST_QUOTE = 80
 
 @dataclass(frozen=True)
 class Diagnostic:
-    """One finding. `message` gives the cause and `hint` the remedy; `line` and `column` count from 1."""
+    """One finding. `message` gives the cause and `hint` the remedy; lines and columns count from 1.
+
+    `end_line` and `end_column` are just past the text at fault. `environments` are those in which the finding holds.
+    """
 
     rule: str
     severity: Severity
@@ -28,17 +31,45 @@ class Diagnostic:
     line: int
     column: int
     path: str
+    _: KW_ONLY
+    end_line: int = 0
+    end_column: int = 0
+    environments: tuple[str, ...] = ()
     _source: Source | None = field(default=None, compare=False, repr=False)
+    _holds_everywhere: bool = field(default=True, compare=False, repr=False)
 
 
 def diagnose(rule: str, origin: Origin, message: str, hint: str, severity: Severity = ERROR) -> Diagnostic:
+    source, (line, column) = origin.source, _end_of(origin)
+    place = source.name, origin.line, origin.column, format_path(origin.path)
+    return Diagnostic(rule, severity, message, hint, *place, end_line=line, end_column=column, _source=source)
+
+
+def _end_of(origin: Origin) -> tuple[int, int]:
+    """Without the blank lines that end a block of text. An unknown end is that of the line."""
     source = origin.source
-    path = format_path(origin.path)
-    return Diagnostic(rule, severity, message, hint, source.name, origin.line, origin.column, path, source)
+    line, column = origin.end or (origin.line, len(source.line(origin.line)) + 1)
+    while not (text := source.line(line)[: column - 1].rstrip()) and line > origin.line:
+        line, column = line - 1, len(source.line(line - 1)) + 1
+    return max((line, len(text) + 1), (origin.line, origin.column))
+
+
+def in_environments(diagnostic: Diagnostic, names: Iterable[str], *, everywhere: bool) -> Diagnostic:
+    return replace(diagnostic, environments=tuple(sorted(names)), _holds_everywhere=everywhere)
+
+
+def sentence_of(diagnostic: Diagnostic) -> str:
+    """The message for a reader: one that holds in only some environments says which."""
+    where = "" if diagnostic._holds_everywhere else f" (in {listing(diagnostic.environments, 'and')})"
+    return diagnostic.message + where
 
 
 def source_of(diagnostic: Diagnostic) -> Source | None:
     return diagnostic._source
+
+
+def errors_in(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    return [diagnostic for diagnostic in diagnostics if diagnostic.severity == ERROR]
 
 
 def has_errors(diagnostics: Iterable[Diagnostic]) -> bool:
@@ -54,12 +85,20 @@ class RaywrightError(Exception):
         self.hint = hint
 
 
-class InputError(Exception):
-    """Faults in the user's files that stop one stage; the stage's caller reports them and goes on."""
+class CompileError(RaywrightError):
+    """The files have errors. `diagnostics` holds every finding, warnings too."""
+
+    def __init__(self, diagnostics: Sequence[Diagnostic]) -> None:
+        errors = errors_in(diagnostics)
+        super().__init__("\n".join(f"{d.file}:{d.line}:{d.column}: {sentence_of(d)} [{d.rule}]" for d in errors))
+        self.diagnostics = list(diagnostics)
+
+
+class InputError(CompileError):
+    """Faults that stop one stage. Its caller may report them and go on."""
 
     def __init__(self, *diagnostics: Diagnostic) -> None:
-        super().__init__(diagnostics[0].message)
-        self.diagnostics = diagnostics
+        super().__init__(diagnostics)
 
 
 def closest(word: str, candidates: Iterable[str]) -> str | None:
@@ -90,3 +129,11 @@ def quoted(value: object) -> str:
 def listing(words: Iterable[object], conjunction: str = "or") -> str:
     *others, last = [quoted(word) for word in words] or ["none"]
     return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def first_few(names: Sequence[object], most: int = 5) -> str:
+    return ", ".join(map(str, names[:most])) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -19,6 +19,10 @@ _LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
 _SIMPLE_KEY = re.compile(r"[\w$-]+")
 
 
+class Item(str):
+    """In a path, the name of a list's item."""
+
+
 class Source:
     """One file's text, under the name that messages give it. `path` is None for text from elsewhere."""
 
@@ -45,10 +49,11 @@ class Origin:
     """Where a value was written. Origins form a tree in the shape of the data.
 
     `line` and `column` count from 1 and point at the value's key, or at the value itself in a list.
+    `end` is the line and column just past the value, or past the key of a block map or list; None where not known.
     `spelling` is a bare scalar's text where its value would print differently (`2.10`, `yes`, `0755`, nothing).
     """
 
-    __slots__ = ("children", "column", "line", "source", "spelling", "trail")
+    __slots__ = ("children", "column", "end", "line", "source", "spelling", "trail")
 
     def __init__(
         self,
@@ -57,12 +62,14 @@ class Origin:
         column: int = 1,
         trail: Trail = None,
         children: dict[Key, Origin] | None = None,
+        end: tuple[int, int] | None = None,
     ) -> None:
         self.source = source
         self.line = line
         self.column = column
         self.trail = trail
         self.children = children
+        self.end = end
         self.spelling: str | None = None
 
     @property
@@ -94,7 +101,7 @@ class Origin:
         return self.find(path)[0]
 
     def with_children(self, children: dict[Key, Origin] | None) -> Origin:
-        return Origin(self.source, self.line, self.column, self.trail, children)
+        return Origin(self.source, self.line, self.column, self.trail, children, self.end)
 
 
 class Traced(NamedTuple):

@@ -8,7 +8,9 @@ import pytest
 
 from tests.importer.round_trip import assert_same, said
 from tests.support.cli import load_all
-from tests.support.requirements import REPOSITORY, kuberay_data
+from tests.support.requirements import REPOSITORY, kuberay_data, sample_labels
+
+pytestmark = pytest.mark.slow
 
 CASES = [
     pytest.param(index.parent, case, id=case["name"])
@@ -19,7 +21,7 @@ CASES = [
 
 def samples():
     folder = kuberay_data("samples")
-    refused = json.loads((folder / "refused_by.json").read_text())
+    refused = sample_labels()
     return [file for file in sorted(folder.glob("*.yaml")) if refused[file.name] != "api-server"]
 
 

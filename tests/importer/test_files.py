@@ -242,6 +242,7 @@ def test_input_that_cannot_be_imported(raywright, write, tmp_path):
     assert "is not a folder" in raywright("import", "-", "-o", "broken.yaml", stdin=dump(cluster())).stderr
 
 
+@pytest.mark.slow
 def test_the_migration_guide(tmp_path):
     program("kustomize")
     assert run_page(REPOSITORY / "docs/import.md", tmp_path, provides=("kustomize",)) == 9

@@ -2,11 +2,14 @@
 
 import itertools
 
+import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from raywright.yamlio import dump, dump_all
 from tests.importer.round_trip import IMAGE, assert_same, ray
+
+pytestmark = pytest.mark.slow
 
 folders = (f"out-{number}" for number in itertools.count())
 

@@ -7,12 +7,14 @@ from urllib.parse import quote
 import pytest
 
 from raywright.document import dig
-from raywright.objects.schema import API_VERSIONS
+from raywright.objects.kinds import API_VERSIONS
 from raywright.releases import KUBERAY_VERSIONS, Target
-from raywright.rules.kubernetes.places import OBJECTS, PODS
-from raywright.rules.runner import check_manifest
+from raywright.rules.kubernetes.pod_parts import OBJECTS, PODS
 from raywright.yamlio import dump
 from tests.properties.manifest_mutations import SOUND, TARGET, mutant
+from tests.support.findings import check_manifest
+
+pytestmark = pytest.mark.slow
 
 # The single seeds once passed and were refused.
 SEEDS = [*range(int(os.environ.get("RAYWRIGHT_MUTANTS", "1000"))), 15261, 24175, 24449, 25666]

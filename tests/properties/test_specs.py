@@ -12,6 +12,8 @@ from tests.support.cli import load_all
 from tests.support.pod_templates import refusals
 from tests.support.requirements import REPOSITORY
 
+pytestmark = pytest.mark.slow
+
 PROJECT = REPOSITORY / "tests/format1/project"
 SETTINGS = load_all((PROJECT / "raywright.yaml").read_text())[0]
 SPECS = [

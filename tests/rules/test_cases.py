@@ -1,10 +1,13 @@
 """Each bad file of tests/cases gets a finding that its good twin lacks, and the twin gets no error."""
 
 import json
+import re
 from collections import Counter
 
 import pytest
 
+from raywright.document import dig
+from tests.support.cli import load_all
 from tests.support.requirements import REPOSITORY
 
 CASES = [
@@ -31,6 +34,14 @@ def kinds(findings):
     return Counter((finding["rule"], finding["severity"]) for finding in findings)
 
 
+def points_at(finding, field, bad_file, good_file):
+    """At the field or inside it; at the map that lacks it; or, naming it, at the field that it conflicts with."""
+    keys = [int(key) if key.isdigit() else key.strip('"') for key in re.findall(r'"[^"]*"|[^.\[\]]+', finding["path"])]
+    bad, good = (str([dig(each, *keys) for each in load_all(file.read_text())]) for file in (bad_file, good_file))
+    on_its_line = field in bad_file.read_text().splitlines()[finding["line"] - 1]
+    return field in keys or on_its_line or (field in good and field not in bad) or f"`{field}`" in finding["message"]
+
+
 @pytest.mark.parametrize(("folder", "case"), CASES)
 def test_the_fault_is_found_and_its_fix_accepted(folder, case, check):
     bad_file, good_file = (folder / f"{case['name']}.{twin}.yaml" for twin in ("bad", "good"))
@@ -42,4 +53,6 @@ def test_the_fault_is_found_and_its_fix_accepted(folder, case, check):
     extra = kinds(bad) - kinds(good)
     new = [f for f in bad if (f["rule"], f["severity"]) in extra and case["at_least"] in ("warning", f["severity"])]
     assert new, case["why"]
-    assert all(1 <= finding["line"] <= len(bad_file.read_text().splitlines()) for finding in new)
+    lines = bad_file.read_text().splitlines()
+    assert all(1 <= finding["line"] <= finding["end_line"] <= len(lines) for finding in new)
+    assert [finding for finding in new if points_at(finding, case["field"], bad_file, good_file)], (case["field"], new)

@@ -8,13 +8,15 @@ import pytest
 from raywright.releases import DEFAULT_KUBERAY, Target
 from raywright.rules.catalogue import RULES
 from raywright.rules.examples import PLACES, whole_example
-from raywright.rules.runner import check_manifest
 from tests.support.cli import load_all
+from tests.support.findings import check_manifest
 from tests.support.requirements import REPOSITORY
 
 SOUND_SPEC = "{kind: cluster, name: demo, image: 'rayproject/ray:2.56.0'}\n"
 
-every_rule = pytest.mark.parametrize("rule", RULES.values(), ids=list(RULES))
+# The others need a cluster, and the tests of `apply` report each.
+OFFLINE = {id: rule for id, rule in RULES.items() if rule.example.place != "live"}
+every_rule = pytest.mark.parametrize("rule", OFFLINE.values(), ids=list(OFFLINE))
 
 
 @pytest.fixture
@@ -44,7 +46,7 @@ def findings(raywright, write):
 
 
 @every_rule
-def test_the_bad_example_breaks_the_rule(rule, findings):
+def test_the_bad_example_breaks_the_rule(rule, findings, snapshot):
     example = rule.example.dedented()
     found = findings(example, example.bad)
     own = [finding for finding in found if finding[0] == rule.id]
@@ -52,6 +54,7 @@ def test_the_bad_example_breaks_the_rule(rule, findings):
     for _, _, message, hint in own:
         for text in (message, hint):
             assert text and not text.endswith(".") and "\n" not in text
+    assert "\n".join(f"{severity}: {message}\nhint: {hint}" for _, severity, message, hint in own) == snapshot
 
 
 @every_rule

@@ -4,9 +4,9 @@ import pytest
 
 from raywright.releases import Target
 from raywright.rules.examples import whole_example
-from raywright.rules.kubernetes.places import OBJECTS, PODS
-from raywright.rules.runner import check_manifest
+from raywright.rules.kubernetes.pod_parts import OBJECTS, PODS
 from tests.support.cli import load_all
+from tests.support.findings import check_manifest
 
 SHARED_MEMORY = "{name: sidecar, image: busybox, volumeMounts: [{name: shared-mem, mountPath: /dev/shm}]}"
 LOGS = "volumeMounts: [{name: ray-logs, mountPath: /logs}]"

@@ -5,8 +5,7 @@ import json
 import pytest
 
 from raywright.releases import Target
-from raywright.rules.runner import check_manifest
-from tests.support.findings import manifest_with
+from tests.support.findings import check_manifest, manifest_with
 from tests.support.ray_findings import on_ray
 
 

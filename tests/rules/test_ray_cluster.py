@@ -301,6 +301,7 @@ AWKWARD = st.lists(st.sampled_from([*"'\"\\$(){}`; 019-,=é²", "true", '"a":', 
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(st.dictionaries(st.sampled_from(sorted(OPTIONS)), AWKWARD, max_size=4), st.lists(AWKWARD, max_size=2))
 def test_any_start_params_give_findings_and_never_an_exception(values, command):

@@ -6,14 +6,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from raywright.objects.views import Workload
+from raywright.objects.views import Selection, Workload
 from raywright.releases import Target
-from raywright.rules.ray import check_driver_fit, check_runtime_env, check_serve_config, fit_on_cluster
+from raywright.rules.catalogue import RULES
 from raywright.rules.ray.runtime_env import RUNTIME_ENV
 from raywright.rules.ray.serve_shapes import SERVE_CONFIG
 from raywright.rules.ray.shapes import records
 from tests.support.findings import manifest_with
-from tests.support.ray_findings import check, job_with, on_ray, ray_findings, summary
+from tests.support.ray_findings import check, job_with, on_ray, ray_findings, request_findings, summary
 
 GPU_WORKER = "template: {spec: {containers: [{name: ray-worker, resources: {limits: {nvidia.com/gpu: 1}}}]}}"
 
@@ -210,7 +210,7 @@ def test_a_model_needs_a_gpu_for_each_shard():
 
 def test_hints_say_where_a_key_belongs():
     config = {"applications": [{"import_path": "a.b", "deployments": [{"name": "A", "num_cpus": 1, "num_replica": 1}]}]}
-    hints = [finding.hint for _, finding in check_serve_config(config, None, None)]
+    hints = [finding.hint for _, finding in request_findings(serve=config)]
     assert hints == ["move it to `ray_actor_options`", "did you mean `num_replicas`?"]
 
 
@@ -235,15 +235,11 @@ def test_data_that_travels_outside_a_manifest_gets_paths_of_its_own():
     cluster = Workload(manifest_with("cluster", "{}"), Target.of()).cluster
     actor = {"name": "A", "ray_actor_options": {"num_cpus": 3}}
     config = {"applications": [{"import_path": "a.b", "deployments": [actor]}]}
-    found = [
-        *check_runtime_env({"working_dir": "/app"}, None),
-        *check_serve_config(config, None, cluster),
-        *check_driver_fit({"entrypointNumCpus": 3}, cluster),
-    ]
+    found = request_findings({"working_dir": "/app"}, config, {"entrypointNumCpus": 3}, None, cluster)
     assert [(rule.id, finding.path) for rule, finding in found] == [
-        ("runtime-env-local-path", ("working_dir",)),
-        ("serve-replica-fit", ("applications", 0, "deployments", 0, "ray_actor_options", "num_cpus")),
         ("driver-fit", ("entrypointNumCpus",)),
+        ("runtime-env-local-path", ("runtimeEnv", "working_dir")),
+        ("serve-replica-fit", ("serve", "applications", 0, "deployments", 0, "ray_actor_options", "num_cpus")),
     ]
 
 
@@ -252,8 +248,8 @@ def test_a_job_is_held_against_the_cluster_that_it_selects():
     cluster = Workload(on_ray(manifest_with("head-container", disabled), "2.61.0"), Target.of()).cluster
     fields = {"entrypointNumCpus": 3, "runtimeEnvYAML": "{pips: [], pip: [ray==2.52.0]}"}
     job = Workload(job_with(clusterSelector={"ray.io/cluster": "demo"}, **fields), Target.of()).job
-    assert summary(fit_on_cluster(job, cluster)) == (
-        "error driver-fit entrypointNumCpus; error auth-partial env; error runtime-env-ray-pin [0]"
+    assert summary(RULES.check_view(Selection(job, (cluster,)), Target.of())) == (
+        "error driver-fit entrypointNumCpus; error runtime-env-ray-pin [0]; error auth-partial env"
     )
 
 
@@ -300,6 +296,7 @@ def mutated(draw, value):
     return copy
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(st.data())
 def test_any_shape_gives_findings_and_never_an_exception(data):

@@ -6,10 +6,13 @@ import importlib
 import pytest
 
 from raywright.releases.ray import parse_ray_version
-from raywright.rules.ray import check_runtime_env, check_serve_config, serve_shapes
+from raywright.rules.ray import serve_shapes
 from raywright.rules.ray.runtime_env import ARCHIVES, RUNTIME_ENV, SCHEMES
 from raywright.rules.ray.start_params import OPTIONS
+from tests.support.ray_findings import request_findings
 from tests.support.requirements import unavailable
+
+pytestmark = pytest.mark.slow
 
 VALUES = [None, True, 0, 1, 2, -1, 0.5, 101, "", "2", "auto", "a.b", "/a", "INFO", [], ["a"], [1], {}, {"a": 1}]
 
@@ -107,7 +110,7 @@ def test_a_serve_value_is_an_error_just_when_serve_refuses_it(record, release):
                 refused = not schema.model_validate(copy.deepcopy(config))
             except (ValueError, TypeError, AttributeError):
                 refused = True
-            flagged = bool(errors(check_serve_config(config, release, None)))
+            flagged = bool(errors(request_findings(serve=config, version=release)))
             if flagged != refused and not (flagged and key in CHECKED_LATER):
                 disagreements.append((key, value, refused))
     assert disagreements == []
@@ -125,7 +128,7 @@ def test_a_runtime_env_value_has_a_finding_just_when_ray_refuses_it(key, release
             refused = module._validate_no_local_paths(module.RuntimeEnv(**{key: value}))
         except (ValueError, TypeError):
             refused = True
-        found = list(check_runtime_env({key: value}, release))
+        found = request_findings({key: value}, version=release)
         if (refused and not found) or (errors(found) and not refused):
             disagreements.append((value, refused))
     assert disagreements == []

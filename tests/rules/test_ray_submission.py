@@ -80,6 +80,7 @@ def test_no_part_of_a_password_is_shown():
 COMMANDS = pieces(*"a '\"$`\\;&|()<>#*~{}=\n-é", "$X", "$(X)", "$$", "A=1 ", "source ", most=8)
 
 
+@pytest.mark.slow
 @settings(max_examples=500)
 @given(COMMANDS, st.sampled_from(["1.2", "1.7"]), st.sampled_from([OLD, NEW]))
 def test_a_rendered_entrypoint_has_no_finding(command, kuberay, ray):
@@ -101,6 +102,7 @@ def arguments(shell, line, folder, place):
     return done.stdout.decode(errors="replace").split("\0")[:-1] if done.returncode == 0 else None
 
 
+@pytest.mark.slow
 @settings(max_examples=250)
 @given(pieces(*"a '\"\\#=(;", "$X", "'a b'", '"a b"', "'$X'", "'(a)'", '\\"', "`"), st.sampled_from([OLD, NEW]))
 def test_an_entrypoint_has_a_finding_just_when_its_arguments_change(tmp_path_factory, line, ray):
@@ -133,6 +135,7 @@ def go_quoted_json(value):
     return '"' + "".join(map(quote, text)) + '"'
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(pieces(*"$$$$$a5 '\"\\`(){}[-!#%*./:=?@_<é\n\x7f\xa0\u200b😀\U000e0001", most=4))
 def test_metadata_has_a_finding_just_when_it_would_not_arrive(tmp_path_factory, value):

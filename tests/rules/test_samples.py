@@ -1,11 +1,9 @@
 """KubeRay's own samples: what the API server refuses is flagged, and no other error is false."""
 
-import json
-
 import pytest
 
 from raywright.releases.kuberay import GATES
-from tests.support.requirements import kuberay_data
+from tests.support.requirements import kuberay_data, sample_labels
 
 EVERY_GATE = ",".join(f"{name}=true" for name, gate in GATES.items() if gate.until is None)
 # Faults that the server and the operator accept.
@@ -25,8 +23,9 @@ def errors_by_sample(raywright, write):
     return errors
 
 
+@pytest.mark.slow
 def test_errors_on_the_samples(errors_by_sample):
-    refused_by = json.loads((kuberay_data("samples") / "refused_by.json").read_text())
+    refused_by = sample_labels()
     assert errors_by_sample.keys() == refused_by.keys()
     flagged = {name: rules for name, rules in errors_by_sample.items() if rules}
     refused = {name for name, judge in refused_by.items() if judge != "nothing"}

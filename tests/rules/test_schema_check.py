@@ -7,6 +7,7 @@ import pytest
 from raywright.objects.schema import with_defaults
 from raywright.releases import Target
 from raywright.rules.examples import whole_example
+from raywright.rules.rule import spelled
 from raywright.rules.schema_check import conform
 from tests.support.cli import load_all
 
@@ -30,7 +31,7 @@ def example(place, fragment):
 
 def said(place, fragment, kuberay="1.7"):
     findings = conform(example(place, fragment), Target.of(kuberay)).findings
-    return [f"{finding.message}; {finding.hint}" for _, finding in findings]
+    return [spelled(f"{finding.message}; {finding.hint}", {}) for _, finding in findings]
 
 
 def test_all_faults_come_in_one_run_and_none_causes_another(check):

@@ -5,12 +5,21 @@ import textwrap
 from raywright.document import format_path
 from raywright.releases import Target
 from raywright.releases.kuberay import GATES, KUBERAY_VERSIONS
+from raywright.rules.catalogue import RULES
 from raywright.rules.examples import whole_example
-from raywright.rules.runner import check_manifest
+from raywright.rules.rule import spelled
+from raywright.rules.runner import Checked
 from tests.support.cli import load_all
 
 ALL_GATES = dict.fromkeys(GATES, True)
 _TOPICS = ("KubeRay", "Kueue", "GitOps", "Manifest schema")
+
+
+def check_manifest(manifest, target, gitops=None):
+    """With each finding worded as for a manifest."""
+    workload, found = RULES.check_manifest(manifest, target, gitops)
+    worded = [(rule, f._replace(message=spelled(f.message, {}), hint=spelled(f.hint, {}))) for rule, f in found]
+    return Checked(workload, worded)
 
 
 def manifest_with(place, fragment):

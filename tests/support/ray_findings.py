@@ -1,12 +1,15 @@
 """Findings of the rules about Ray itself."""
 
-from raywright.document import format_path
-from raywright.releases import Target
-from raywright.rules import ray as ray_rules
-from raywright.rules.runner import check_manifest
-from tests.support.findings import manifest_with
+import sys
 
-_TOPICS = {module.topic.title for module in vars(ray_rules).values() if hasattr(module, "topic")}
+from raywright.document import format_path
+from raywright.objects.views import RestRequest
+from raywright.releases import Target
+from raywright.rules.catalogue import RULES
+from tests.support.findings import check_manifest, manifest_with
+
+_MODULES = [module for name, module in sys.modules.items() if name.startswith("raywright.rules.ray.")]
+_TOPICS = {module.topic.title for module in _MODULES if hasattr(module, "topic")}
 
 
 def ray_findings(manifest, kuberay="1.7"):
@@ -36,3 +39,8 @@ def job_with(ray="2.56.0", **fields):
     manifest = on_ray(manifest_with("job", "{}"), ray)
     manifest["spec"].update(fields)
     return manifest
+
+
+def request_findings(runtime_env=None, serve=None, driver=None, version=None, cluster=None):
+    """Of what a spec sends over REST."""
+    return RULES.check_view(RestRequest(runtime_env, serve, driver or {}, version, cluster), Target.of())

@@ -1,5 +1,6 @@
 """What tests need from outside the package. A missing piece skips the test, and fails it in CI."""
 
+import json
 import os
 import shutil
 import sys
@@ -24,7 +25,12 @@ def program(name):
 
 def kuberay_data(folder):
     """KubeRay's own `crds` or `samples`, which are not part of this repository."""
-    path = Path(os.environ.get("RAYWRIGHT_KUBERAY_DATA", REPOSITORY.parent / "shared/data")) / folder
-    if not path.is_dir():
-        unavailable(f"KubeRay's {folder} are absent: set RAYWRIGHT_KUBERAY_DATA as docs/development.md says")
-    return path
+    chosen = os.environ.get("RAYWRIGHT_KUBERAY_DATA")
+    roots = [Path(chosen)] if chosen else [REPOSITORY / ".kuberay", REPOSITORY.parent / "shared/data"]
+    found = next((root / folder for root in roots if (root / folder).is_dir()), None)
+    return found or unavailable(f"KubeRay's {folder} are absent: run `make kuberay-data`")
+
+
+def sample_labels():
+    """For each sample, what refuses it: `api-server` or `nothing`."""
+    return json.loads((REPOSITORY / "tests/cases/kuberay-samples.json").read_text())

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 from raywright.document import Manifest, dig
 from raywright.kube.client import FIELD_MANAGER
-from raywright.objects.kinds import cluster_path
+from raywright.objects.kinds import is_ray
 from raywright.objects.schema import with_defaults
 from raywright.plan.fields import ABSENT, differences
 from raywright.plan.normal_form import LAST_APPLIED, normal_form
@@ -129,7 +129,7 @@ def _inherited(entry: Entry, live: Manifest) -> set[Claim]:
     applied_client_side = dig(entry, "fieldsV1", "f:metadata", "f:annotations", f"f:{LAST_APPLIED}") is not None
     if applied_client_side or manager == FIELD_MANAGER or (manager, operation) == ("kubectl", "Apply"):
         return _claims(entry)
-    if cluster_path(live) and operation == "Update" and not manager.startswith("kubectl"):
+    if is_ray(live) and operation == "Update" and not manager.startswith("kubectl"):
         return {claim for claim in _claims(entry) if claim[-2:-1] in (("f:limits",), ("f:requests",))}
     return set()
 

@@ -6,15 +6,18 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from raywright.diagnostic import RaywrightError, quoted
-from raywright.document import Manifest, dig
-from raywright.kube.client import Objects
+from raywright.diagnostic import Diagnostic, RaywrightError, quoted
+from raywright.document import Manifest, Origin, dig
+from raywright.kube.client import Client
 from raywright.kube.connection import Connection
-from raywright.objects.schema import RAY_API
-from raywright.plan.changes import Identity
+from raywright.objects.identity import Identity
+from raywright.objects.kinds import RAY_API
+from raywright.objects.rendered import Rendered
 from raywright.plan.normal_form import with_string_data_encoded
 from raywright.releases import Target
 from raywright.releases.kuberay import KUBERAY_VERSIONS
+from raywright.rules.live_rules import CRD_VERSION, NOT_CHECKED
+from raywright.rules.rule import Rule
 
 _SERVER_METADATA = ("resourceVersion", "uid", "creationTimestamp", "generation", "managedFields", "namespace")
 # For each version, a field of a RayJob's spec that it was the first to have.
@@ -33,45 +36,37 @@ class Placed(NamedTuple):
 
     manifest: Manifest
     floating: bool
+    origin: Origin
 
     @property
     def identity(self) -> Identity:
         return Identity.of(self.manifest)
 
-
-def require_context(connection: Connection, environment: str | None, context: str | None) -> None:
-    if context is None or context == connection.context:
-        return
-    bound = f"environment {quoted(environment)} is bound to the kube context {quoted(context)}"
-    if connection.context is None:
-        raise RaywrightError(
-            f"{bound}, and a pod's service account has no context",
-            "pass a --kubeconfig with a context of that name, whose user has the service account's `tokenFile`",
-        )
-    raise RaywrightError(f"{bound}, not {quoted(connection.context)}", f"pass --context {context}")
+    def finding(self, rule: Rule, message: str, hint: str = "") -> Diagnostic:
+        return rule.at(self.origin.at("metadata", "name"), message, hint)
 
 
-def place(objects: Objects, manifests: Sequence[Manifest], namespace_flag: str | None) -> list[Placed]:
+def place(client: Client, objects: Sequence[Rendered], namespace_flag: str | None) -> list[Placed]:
     """In the order in which they can be applied."""
     defined = {
         (dig(manifest, "spec", "group"), dig(manifest, "spec", "names", "kind")): dig(manifest, "spec", "scope")
-        for manifest in manifests
+        for manifest, *_ in objects
         if manifest["kind"] == "CustomResourceDefinition"
     }
-    placed = [_place(objects, manifest, namespace_flag, defined) for manifest in manifests]
+    placed = [_place(client, each, namespace_flag, defined) for each in objects]
     for identity, copies in Counter(each.identity for each in placed).items():
         if copies > 1:
             raise RaywrightError(f"{identity} is defined twice", "give one of them another name or namespace")
     return sorted(placed, key=lambda each: each.identity.rank)
 
 
-def _place(objects: Objects, manifest: Manifest, namespace_flag: str | None, defined: dict[Any, Any]) -> Placed:
-    identity = Identity.of(manifest)
+def _place(client: Client, rendered: Rendered, namespace_flag: str | None, defined: dict[Any, Any]) -> Placed:
+    manifest, identity = rendered.manifest, rendered.identity
     if not dig(manifest, "metadata", "name"):
         raise RaywrightError(f"{identity} has no `metadata.name`", "write one: `generateName` cannot be applied")
-    resource = objects.resource(manifest)
+    resource = client.resource(manifest)
     if not resource and (identity.group, identity.kind) not in defined:
-        raise _missing_kind(objects, manifest)
+        raise _missing_kind(client, manifest)
     namespaced = resource.namespaced if resource else defined[identity.group, identity.kind] == "Namespaced"
     if namespaced and namespace_flag and identity.namespace not in (None, namespace_flag):
         raise RaywrightError(
@@ -80,37 +75,36 @@ def _place(objects: Objects, manifest: Manifest, namespace_flag: str | None, def
         )
     metadata = {key: value for key, value in manifest["metadata"].items() if key not in _SERVER_METADATA}
     if namespaced:
-        metadata["namespace"] = identity.namespace or objects.connection.namespace
+        metadata["namespace"] = identity.namespace or client.namespace
     sent = {key: value for key, value in manifest.items() if key != "status"} | {"metadata": metadata}
     # The server does not remember who applied a key through `stringData`, and so would never remove it.
-    return Placed(with_string_data_encoded(sent), floating=namespaced and not identity.namespace)
+    return Placed(with_string_data_encoded(sent), namespaced and not identity.namespace, rendered.origin)
 
 
-def _missing_kind(objects: Objects, manifest: Manifest) -> RaywrightError:
+def _missing_kind(client: Client, manifest: Manifest) -> RaywrightError:
     message = f"the cluster has no kind {manifest['kind']} in {manifest['apiVersion']}"
     if Identity.of(manifest).group != "ray.io":
         return RaywrightError(message, "install its CRD, or correct `apiVersion` and `kind`")
-    if not objects.resources(RAY_API):
+    if not client.resources(RAY_API):
         return RaywrightError(f"{message}: KubeRay's CRDs are not installed", "install KubeRay, or check --context")
-    version = installed_kuberay(objects.connection)
+    version = installed_kuberay(client.connection)
     return RaywrightError(
         message + (f": its CRDs are those of KubeRay {version}" if version else ""),
         "upgrade KubeRay's CRDs (`helm upgrade` does not), or set `kuberay` to the cluster's version",
     )
 
 
-def version_warnings(connection: Connection, placed: Sequence[Placed], target: Target) -> list[str]:
-    if not any(each.identity.group == "ray.io" for each in placed):
-        return []
-    version = installed_kuberay(connection)
-    if version == target.version:
+def version_findings(connection: Connection, placed: Sequence[Placed], target: Target) -> list[Diagnostic]:
+    """At the first Ray object."""
+    first = next((each for each in placed if each.identity.group == "ray.io"), None)
+    if first is None or (version := installed_kuberay(connection)) == target.version:
         return []
     if version is None:
-        return [f"cannot read the cluster's CRDs, so they may not match the target, KubeRay {target.version}"]
-    return [
-        f"the cluster's CRDs are those of KubeRay {version} and do not match the target, {target.version}, so "
-        f'commands and effects may be wrong. Set `kuberay: "{version}"`, or install the CRDs of {target.version}'
-    ]
+        message = f"cannot read the cluster's CRDs, so they may not match the target, KubeRay {target.version}"
+        return [first.finding(NOT_CHECKED, message)]
+    message = f"the cluster's CRDs are those of KubeRay {version} and do not match the target, {target.version}"
+    hint = f'set `kuberay: "{version}"`, or install the CRDs of {target.version}'
+    return [first.finding(CRD_VERSION, f"{message}, so commands and effects may be wrong", hint)]
 
 
 def installed_kuberay(connection: Connection) -> str | None:

@@ -2,45 +2,40 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 from raywright.apply.local_merge import rewriting_patch
-from raywright.apply.refusals import Conflict, require_accepted
-from raywright.apply.survey import CONFLICT_ATTEMPTS, Step, Surveyor, keeps_changing
-from raywright.diagnostic import RaywrightError
+from raywright.apply.preview import Preview
+from raywright.apply.refusals import require_accepted
+from raywright.apply.survey import CONFLICT_ATTEMPTS, Step, keeps_changing
+from raywright.diagnostic import InputError, RaywrightError, errors_in
 from raywright.document import Manifest, dig
-from raywright.kube.client import Objects
-from raywright.kube.connection import Reply, Unreachable
+from raywright.kube.client import Client
+from raywright.kube.connection import Reply
+from raywright.kube.errors import ConflictError, Unreachable
 from raywright.kube.parallel import in_parallel
-from raywright.plan.changes import Identity
+from raywright.kube.polling import poll
+from raywright.objects.identity import Identity
 from raywright.plan.normal_form import MARK_PREFIX
 
 SETTLE_SECONDS = 60.0
-_POLL_SECONDS = 0.25
-
-
-def try_deletions(objects: Objects, steps: Sequence[Step]) -> None:
-    """Dry-runs the deletions, which a preview leaves out so that `diff` needs no right to delete."""
-
-    def try_deleting(live: Manifest) -> None:
-        reply = objects.delete(live, dry_run=True)
-        if reply.status not in (404, 409):
-            require_accepted(reply, live, "delete")
-
-    in_parallel(try_deleting, [step.live for step in steps if step.live and _deletes(step)])
 
 
 class Writer:
     """After a failure, `done` and `remaining` say what was and was not written, and `doubt` what lies between."""
 
-    def __init__(self, objects: Objects, surveyor: Surveyor, steps: Sequence[Step], timeout: float) -> None:
-        self._objects = objects
-        self._surveyor = surveyor
-        self._steps = [step for step in steps if step.write != "nothing"]
+    def __init__(self, client: Client, plan: Preview, timeout: float) -> None:
+        """Writes nothing yet. Raises InputError for a plan that the server would refuse a part of."""
+        if errors := errors_in((*plan.findings, *plan.obstacles)):
+            raise InputError(*errors)
+        self._client = client
+        self._surveyor = plan.surveyor
+        self._steps = plan.writes
         self._patience = min(timeout, SETTLE_SECONDS)
         self.done: list[Step] = []
         self.doubt = ""
+        # A preview leaves these dry runs out, so that `diff` needs no right to delete.
+        in_parallel(self._try_deleting, [step.live for step in self._steps if step.live and _deletes(step)])
 
     @property
     def remaining(self) -> list[Step]:
@@ -54,13 +49,18 @@ class Writer:
             self.doubt = ""
             yield step
 
+    def _try_deleting(self, live: Manifest) -> None:
+        reply = self._client.delete(live, dry_run=True)
+        if reply.status not in (404, 409):
+            require_accepted(reply, live, "delete")
+
     def _write_despite_conflicts(self, approved: Step) -> None:
         step = approved
         for _ in range(CONFLICT_ATTEMPTS):
             try:
                 self._write(step)
                 return
-            except Conflict:
+            except ConflictError:
                 # What was planned for deletion is gone, and its name belongs to something else.
                 if approved.placed is None:
                     return
@@ -75,24 +75,24 @@ class Writer:
         raise keeps_changing(approved.identity)
 
     def _write(self, step: Step) -> None:
-        objects, body, live = self._objects, step.body, step.live
+        client, body, live = self._client, step.body, step.live
         if live and _deletes(step):
-            self._send(lambda: objects.delete(live), live, "delete", fine=404)
+            self._send(lambda: client.delete(live), live, "delete", fine=404)
         if live and step.write == "recreate":
             self.doubt = "deleted, and not yet created again"
-            self._wait_until(lambda: _uid(objects.get(live)) != _uid(live), f"{step.identity} is still being deleted")
+            self._wait_until(lambda: _uid(client.get(live)) != _uid(live), f"{step.identity} is still being deleted")
         if live and step.write == "mark":
-            self._send(lambda: objects.merge_patch(live, _marks_of(body)), live, "label")
+            self._send(lambda: client.merge_patch(live, _marks_of(body)), live, "label")
         elif live and step.rewrites:
-            self._send(lambda: objects.json_patch(live, rewriting_patch(live, body)), live, "apply")
+            self._send(lambda: client.json_patch(live, rewriting_patch(live, body)), live, "apply")
         elif step.write != "delete":
             self._apply(body)
 
     def _apply(self, body: Manifest) -> None:
-        if not self._objects.resource(body):
+        if not self._client.resource(body):
             failure = f"the server does not offer the kind of {Identity.of(body)} yet"
-            self._wait_until(lambda: bool(self._objects.resource(body, fresh=True)), failure)
-        self._send(lambda: self._objects.apply(body), body, "apply")
+            self._wait_until(lambda: bool(self._client.resource(body, fresh=True)), failure)
+        self._send(lambda: self._client.apply(body), body, "apply")
 
     def _send(self, request: Callable[[], Reply], manifest: Manifest, verb: str, fine: int | None = None) -> None:
         certain, self.doubt = self.doubt, f"{self.doubt or 'unknown'}: the request to {verb} it got no clear answer"
@@ -111,11 +111,8 @@ class Writer:
             require_accepted(reply, manifest, verb)
 
     def _wait_until(self, condition: Callable[[], bool], failure: str) -> None:
-        deadline = time.monotonic() + self._patience
-        while not condition():
-            if time.monotonic() > deadline:
-                raise RaywrightError(f"{failure} after {self._patience:g} s", "see whether its controller is running")
-            time.sleep(_POLL_SECONDS)
+        if not poll(condition, bool, self._patience):
+            raise RaywrightError(f"{failure} after {self._patience:g} s", "see whether its controller is running")
 
 
 def _deletes(step: Step) -> bool:

@@ -2,87 +2,104 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from raywright.apply.missed_edits import missed_edit_findings
 from raywright.apply.ownership import Owner
-from raywright.apply.placement import Placed, place, version_warnings
-from raywright.apply.prune import find_orphans, glance_for_orphans
+from raywright.apply.placement import Placed, place, version_findings
+from raywright.apply.prune import find_orphans, glance_for_orphans, require_prunable
 from raywright.apply.refusals import Refusal
 from raywright.apply.survey import Step, Surveyor
-from raywright.diagnostic import RaywrightError, quoted
-from raywright.kube.client import Objects
+from raywright.diagnostic import Diagnostic, first_few
+from raywright.kube.client import Client
 from raywright.kube.parallel import in_parallel
+from raywright.pipeline.ignores import unsilenced
 from raywright.pipeline.results import Build
-from raywright.plan.changes import Change, Identity, Planner
+from raywright.plan.changes import Change, Planner
 from raywright.plan.deletions import Deletions
-
-_MOST_NAMED = 5
+from raywright.rules import live_rules as rules
 
 
 class Preview(NamedTuple):
-    """`steps` are in the order of writing. An object in `refusals` has no step."""
+    """`steps` are in the order of writing. An object that the server refuses has no step, and an error in `findings`.
 
-    steps: list[Step]
-    warnings: list[str]
-    notes: list[str]
-    refusals: list[str]
-    absent_namespaces: list[str]
+    `obstacles` are errors that only stop `apply`: the plan can still say what would follow.
+    """
+
+    steps: tuple[Step, ...]
+    findings: tuple[Diagnostic, ...]
+    obstacles: tuple[Diagnostic, ...]
+    notes: tuple[str, ...]
     surveyor: Surveyor
 
     @property
     def changes(self) -> list[Change]:
         return [step.change for step in self.steps if step.change]
 
-
-def require_prunable(build: Build) -> None:
-    if not build.project.name:
-        raise RaywrightError(
-            "--prune needs a project with a name, which marks what it may delete", "set `name` in raywright.yaml"
-        )
-    if not build.whole_project:
-        raise RaywrightError(
-            "--prune needs the whole project: on a part, all the rest would seem removed", "leave the paths out"
-        )
-    if not build.environments[0].objects:
-        raise RaywrightError(
-            f"--prune refuses to delete everything: the sources of {quoted(build.project.name)} give no objects",
-            "if that is meant, delete them with kubectl, by their `apply.raywright/project` label",
-        )
+    @property
+    def writes(self) -> list[Step]:
+        return [step for step in self.steps if step.write != "nothing"]
 
 
-def preview(objects: Objects, build: Build, namespace_flag: str | None, *, prune: bool, replace: bool) -> Preview:
+def preview(client: Client, build: Build, namespace_flag: str | None, *, prune: bool, replace: bool) -> Preview:
+    if prune:
+        require_prunable(build)
     (environment,) = build.environments
     planner = Planner(environment.name, environment.target)
     owner = Owner.named(build.project.name, environment.name) if build.project.name else None
-    placed = place(objects, environment.manifests, namespace_flag)
-    warnings = version_warnings(objects.connection, placed, environment.target)
-    surveyor = Surveyor(objects, planner, placed, owner, replace)
+    placed = place(client, environment.objects, namespace_flag)
+    warnings = version_findings(client.connection, placed, environment.target)
+    surveyor = Surveyor(client, planner, placed, owner, replace)
 
-    def examine(each: Placed) -> Step | Refusal:
+    def examine(each: Placed) -> Step | Diagnostic:
         try:
             return surveyor.examine(each)
         except Refusal as refusal:
-            return refusal
+            return each.finding(rules.SERVER_REFUSAL, refusal.message)
 
     results = in_parallel(examine, placed)
     steps = [result for result in results if isinstance(result, Step)]
-    refusals = [result.message for result in results if isinstance(result, Refusal)]
-    warnings += [warning for step in steps for warning in step.warnings]
-    notes = []
+    refusals = [result for result in results if isinstance(result, Diagnostic)]
+    warnings += [warning for step in steps for warning in _warnings(step, owner)]
+    obstacles, notes = tuple(_obstacles(steps)), []
     if prune and owner and not refusals:
-        orphans = find_orphans(objects, owner, steps)
+        orphans = find_orphans(client, owner, steps)
         explain = Deletions(environment.objects).consequence
         steps += [Step("delete", live, live, planner.delete(live, explain(live))) for live in orphans.objects]
-        warnings += orphans.warnings
-    elif owner and build.whole_project and steps and not refusals:
-        notes = _orphan_notes(glance_for_orphans(objects, owner, steps))
-    declared = {each.identity.name for each in placed if each.identity.kind == "Namespace"}
-    absent = {str(step.identity.namespace) for step in steps if step.missing_namespace} - declared
-    return Preview(steps, warnings, notes, refusals, sorted(absent), surveyor)
+        warnings += [rules.NOT_PRUNED.at(build.project.settings.origin.at("name"), text) for text in orphans.warnings]
+    elif (
+        owner and build.whole_project and steps and not refusals and (left := glance_for_orphans(client, owner, steps))
+    ):
+        remedy = "`diff --prune` shows what `apply --prune` would delete"
+        notes = [f"still in the cluster, but no longer in the sources: {first_few(left)}. {remedy}"]
+    return Preview(tuple(steps), (*unsilenced(warnings, build.project), *refusals), obstacles, tuple(notes), surveyor)
 
 
-def _orphan_notes(orphans: list[Identity]) -> list[str]:
-    names = ", ".join(map(str, orphans[:_MOST_NAMED]))
-    more = f" and {len(orphans) - _MOST_NAMED} more" if orphans[_MOST_NAMED:] else ""
-    remedy = "`diff --prune` shows what `apply --prune` would delete"
-    return [f"still in the cluster, but no longer in the sources: {names}{more}. {remedy}"] if orphans else []
+def _warnings(step: Step, owner: Owner | None) -> Iterator[Diagnostic]:
+    placed, change = step.placed, step.change
+    assert placed
+    yield from (placed.finding(rules.SERVER_WARNING, text) for text in step.warnings)
+    if step.unchecked:
+        yield placed.finding(rules.NOT_CHECKED, f"{step.identity} is not checked, as {step.unchecked}")
+    if change and change.ignored:
+        fields = first_few([field.path for field in change.ignored], 3)
+        message = f"{step.identity}: the edit of {fields} will be stored but ignored"
+        yield placed.finding(rules.EDIT_IGNORED, message, change.outcomes[-1].remedy)
+    elif step.live and step.write != "recreate":
+        yield from missed_edit_findings(placed, step.live)
+    if step.live and step.write != "nothing" and (previous := Owner.of(step.live)) and previous != owner:
+        message = f"{step.identity} was last applied by {previous}; applying takes it over"
+        yield placed.finding(rules.OTHER_OWNER, message + (f" for {owner}" if owner else ""))
+
+
+def _obstacles(steps: list[Step]) -> Iterator[Diagnostic]:
+    namespaces = {step.identity.name for step in steps if step.identity.kind == "Namespace"}
+    for step in steps:
+        if step.placed and step.missing_namespace and (name := str(step.identity.namespace)) not in namespaces:
+            namespaces.add(name)
+            hint = "create it, or add it to the sources"
+            yield step.placed.finding(rules.SERVER_REFUSAL, f"namespace {name} does not exist", hint)
+        if step.placed and (change := step.change) and change.effect == "needs-replace" and not change.recreated:
+            message = f"{step.identity} cannot be edited in place (needs-replace)"
+            yield step.placed.finding(rules.SERVER_REFUSAL, message, change.outcomes[0].remedy)

@@ -7,16 +7,18 @@ from typing import NamedTuple
 
 from raywright.apply.ownership import CONTAINING_KINDS, Owner, was_floating
 from raywright.apply.survey import Step
-from raywright.diagnostic import RaywrightError
+from raywright.diagnostic import RaywrightError, quoted
 from raywright.document import Manifest, dig
-from raywright.kube.client import Forbidden, Objects, Resource
+from raywright.kube.client import Client, Resource
+from raywright.kube.errors import AccessError
 from raywright.kube.parallel import in_parallel
-from raywright.objects.schema import API_VERSIONS, RAY_API
-from raywright.plan.changes import Identity
+from raywright.objects.identity import Identity
+from raywright.objects.kinds import API_VERSIONS, RAY_API, WORKLOAD_KINDS
+from raywright.pipeline.results import Build
 from raywright.plan.deletions import mounted_config_maps
 
 # Raywright renders these, so a prune that may not list them would quietly leave workloads running.
-_RENDERED_KINDS = ("RayCluster", "RayJob", "RayService", "RayCronJob", "Job", "CronJob", "ConfigMap")
+_RENDERED_KINDS = (*WORKLOAD_KINDS, "ConfigMap")
 
 
 class Orphans(NamedTuple):
@@ -26,16 +28,30 @@ class Orphans(NamedTuple):
     warnings: list[str]
 
 
-def find_orphans(objects: Objects, owner: Owner, steps: Sequence[Step]) -> Orphans:
+def require_prunable(build: Build) -> None:
+    if not build.project.name:
+        message = "--prune needs a project with a name, which marks what it may delete"
+        raise RaywrightError(message, "set `name` in raywright.yaml")
+    if not build.whole_project:
+        message = "--prune needs the whole project: on a part, all the rest would seem removed"
+        raise RaywrightError(message, "leave the paths out")
+    if not build.environments[0].objects:
+        raise RaywrightError(
+            f"--prune refuses to delete everything: the sources of {quoted(build.project.name)} give no objects",
+            "if that is meant, delete them with kubectl, by their `apply.raywright/project` label",
+        )
+
+
+def find_orphans(client: Client, owner: Owner, steps: Sequence[Step]) -> Orphans:
     current = {step.identity for step in steps}
     kinds = {*_RENDERED_KINDS, *(identity.kind for identity in current)}
-    namespaces = _namespaces_in_use(objects, steps)
+    namespaces = _namespaces_in_use(client, steps)
     warnings: set[str] = set()
 
     def labelled(resource: Resource, namespace: str | None = None) -> list[Manifest]:
         try:
-            return objects.find(resource.api_version, resource.kind, namespace, labelSelector=owner.selector)
-        except Forbidden:
+            return client.find(resource.api_version, resource.kind, namespace, labelSelector=owner.selector)
+        except AccessError:
             if resource.namespaced and namespace is None:
                 if resource.kind in _RENDERED_KINDS:
                     warnings.add(f"you may not list all namespaces, so --prune looks only in {', '.join(namespaces)}")
@@ -44,16 +60,16 @@ def find_orphans(objects: Objects, owner: Owner, steps: Sequence[Step]) -> Orpha
                 raise
             return []
 
-    found = [each for listed in in_parallel(labelled, _deletable(objects, warnings)) for each in listed]
+    found = [each for listed in in_parallel(labelled, _deletable(client, warnings)) for each in listed]
     # A server may offer one object under two groups.
     wanted = {dig(step.live, "metadata", "uid") for step in steps}
     stale = {
         live["metadata"]["uid"]: live
         for live in found
         if Identity.of(live) not in current and live["metadata"]["uid"] not in wanted
-        if _is_prunable(live, owner, objects.connection.namespace)
+        if _is_prunable(live, owner, client.namespace)
     }
-    mounted = _still_mounted(objects, stale, steps)
+    mounted = _still_mounted(client, stale, steps)
     orphans = []
     for live in sorted(stale.values(), key=lambda live: (-Identity.of(live).rank, str(Identity.of(live)))):
         identity = Identity.of(live)
@@ -66,30 +82,30 @@ def find_orphans(objects: Objects, owner: Owner, steps: Sequence[Step]) -> Orpha
     return Orphans(orphans, sorted(warnings))
 
 
-def glance_for_orphans(objects: Objects, owner: Owner, steps: Sequence[Step]) -> list[Identity]:
+def glance_for_orphans(client: Client, owner: Owner, steps: Sequence[Step]) -> list[Identity]:
     """Those that a few cheap requests find: of the kinds that Raywright renders, in the namespaces in use."""
 
     def labelled(place: tuple[str, str]) -> list[Manifest]:
         kind, namespace = place
         try:
-            return objects.find(API_VERSIONS[kind], kind, namespace, metadata_only=True, labelSelector=owner.selector)
+            return client.find(API_VERSIONS[kind], kind, namespace, metadata_only=True, labelSelector=owner.selector)
         except RaywrightError:
             # Nobody asked for this, so it must not stop the run.
             return []
 
-    places = [(kind, namespace) for namespace in _namespaces_in_use(objects, steps) for kind in _RENDERED_KINDS]
+    places = [(kind, namespace) for namespace in _namespaces_in_use(client, steps) for kind in _RENDERED_KINDS]
     current = {step.identity for step in steps}
     return [
         Identity.of(live)
         for listed in in_parallel(labelled, places)
         for live in listed
-        if Identity.of(live) not in current and _is_prunable(live, owner, objects.connection.namespace)
+        if Identity.of(live) not in current and _is_prunable(live, owner, client.namespace)
     ]
 
 
-def _namespaces_in_use(objects: Objects, steps: Sequence[Step]) -> list[str]:
+def _namespaces_in_use(client: Client, steps: Sequence[Step]) -> list[str]:
     named = {namespace for step in steps if (namespace := step.identity.namespace)}
-    return sorted(named) or [objects.connection.namespace]
+    return sorted(named) or [client.namespace]
 
 
 def _is_prunable(live: Manifest, owner: Owner, default_namespace: str) -> bool:
@@ -100,16 +116,14 @@ def _is_prunable(live: Manifest, owner: Owner, default_namespace: str) -> bool:
     return Owner.of(live) == owner and not spared
 
 
-def _deletable(objects: Objects, warnings: set[str]) -> list[Resource]:
+def _deletable(client: Client, warnings: set[str]) -> list[Resource]:
     """Every kind, as a plain manifest of any may have been applied and then removed."""
-    reply = objects.connection.request("GET", "/apis")
-    if not reply.ok:
-        raise reply.error("list the cluster's API groups")
+    reply = client.connection.request("GET", "/apis").checked("list the cluster's API groups")
 
     def kinds_of(versions: list[str]) -> list[Resource]:
         try:
             # The preferred version comes first, and wins.
-            return list({kind: r for v in reversed(versions) for kind, r in objects.resources(v).items()}.values())
+            return list({kind: r for v in reversed(versions) for kind, r in client.resources(v).items()}.values())
         except RaywrightError as error:
             if versions[0] in ("v1", "batch/v1", RAY_API):
                 raise
@@ -121,14 +135,14 @@ def _deletable(objects: Objects, warnings: set[str]) -> list[Resource]:
     return [resource for resource in resources if {"list", "delete"} <= resource.verbs and resource.kind != "Event"]
 
 
-def _still_mounted(objects: Objects, stale: dict[str, Manifest], steps: Sequence[Step]) -> dict[Identity, Identity]:
+def _still_mounted(client: Client, stale: dict[str, Manifest], steps: Sequence[Step]) -> dict[Identity, Identity]:
     """The ConfigMaps that the running cluster of a job or service needs for its next pod, and that cluster."""
     namespaces = {Identity.of(live).namespace for live in stale.values() if live["kind"] == "ConfigMap"}
     going = {*stale, *(dig(step.live, "metadata", "uid") for step in steps if step.write == "recreate")}
     return {
         Identity("", "ConfigMap", namespace, name): Identity.of(cluster)
         for namespace in namespaces
-        for cluster in objects.find(RAY_API, "RayCluster", namespace)
+        for cluster in client.find(RAY_API, "RayCluster", namespace)
         if any(parent["uid"] not in going for parent in cluster["metadata"].get("ownerReferences") or [])
         for name in mounted_config_maps(cluster)
     }

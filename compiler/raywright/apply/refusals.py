@@ -8,9 +8,8 @@ from typing import Any
 from raywright.diagnostic import RaywrightError
 from raywright.document import Manifest, dig
 from raywright.kube.connection import Reply
-from raywright.masking import mask_text
-from raywright.plan.changes import Identity
-from raywright.plan.redaction import without_secrets
+from raywright.masking import mask_message
+from raywright.objects.identity import Identity
 
 _IMMUTABLE = re.compile(
     r"immutable|cannot change|may not change|may not be changed|can not be changed|cannot be changed"
@@ -22,10 +21,6 @@ _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 _LONGEST_REASON = 1000
 
 
-class Conflict(Exception):
-    """The object changed since it was read."""
-
-
 class Refusal(RaywrightError):
     """The server will not take this object as it is written."""
 
@@ -33,14 +28,12 @@ class Refusal(RaywrightError):
 def require_accepted(reply: Reply, manifest: Manifest, verb: str = "apply") -> None:
     if reply.ok:
         return
-    if reply.status == 409:
-        raise Conflict
-    if reply.is_transient or reply.lacks_rights or not reply.failure:
+    if reply.status == 409 or reply.is_transient or reply.lacks_rights or not reply.failure:
         raise reply.error(f"{verb} {Identity.of(manifest)}")
     causes = [f"{cause.get('field', '')}: {cause.get('message', '')}".removeprefix(": ") for cause in _causes(reply)]
     reasons = causes if reply.status == 422 and causes else [str(reply.failure.get("message"))]
     text = " ".join("; ".join(_QUOTED_STRUCT.sub("...", reason) for reason in reasons).split())
-    reason = mask_text(without_secrets(text, manifest))[:_LONGEST_REASON]
+    reason = mask_message(text, manifest)[:_LONGEST_REASON]
     raise Refusal(f"the server refuses to {verb} {Identity.of(manifest)}: {reason}")
 
 
@@ -61,7 +54,7 @@ def leaves_null(reply: Reply) -> bool:
 
 def server_warnings(reply: Reply, manifest: Manifest) -> list[str]:
     texts = (re.sub(r"\\(.)", r"\1", text) for text in _WARNING.findall(reply.headers.get("Warning", "")))
-    return [f"{Identity.of(manifest)}: {mask_text(without_secrets(text, manifest))}" for text in texts]
+    return [f"{Identity.of(manifest)}: {mask_message(text, manifest)}" for text in texts]
 
 
 def _causes(reply: Reply) -> list[dict[str, Any]]:

@@ -7,12 +7,14 @@ from collections.abc import Callable, Sequence
 
 from raywright.apply.survey import Step
 from raywright.document import Manifest, dig
-from raywright.kube.client import Forbidden, Objects
+from raywright.kube.client import Client
+from raywright.kube.errors import AccessError
 from raywright.kube.parallel import in_parallel
-from raywright.objects.status import State, is_workload, state_of, status_lags, tidy
-from raywright.plan.changes import Identity
+from raywright.kube.polling import poll
+from raywright.objects.identity import Identity
+from raywright.objects.kinds import is_workload
+from raywright.objects.status import State, one_line, state_of, status_lags
 
-POLL_SECONDS = (0.25, 0.5, 1.0, 2.0)
 # The operator writes no status for an edit that changes nothing it reports, so a lagging one is believed after this.
 GRACE_SECONDS = 10.0
 
@@ -20,40 +22,32 @@ _UNSEEN = State("pending", "the operator has not acted on the change yet")
 _VANISHED = State("missing", "deleted before its result could be read")
 
 
-def read_states(objects: Objects, workloads: Sequence[Manifest]) -> tuple[dict[Identity, State], list[Manifest]]:
-    """The state of each, and those that exist as the server has them."""
-    found = in_parallel(objects.get, workloads)
-    states = in_parallel(lambda live: _explained(objects, live), found)
-    return dict(zip(map(Identity.of, workloads), states, strict=True)), list(filter(None, found))
-
-
 def follow(
-    objects: Objects, steps: Sequence[Step], timeout: float, progress: Callable[[Identity, State], None]
+    client: Client, steps: Sequence[Step], timeout: float, progress: Callable[[Identity, State], None]
 ) -> dict[Identity, State]:
     """The states once all have settled or the time is up. `progress` hears of each change."""
     started = time.monotonic()
-    pauses = list(POLL_SECONDS)
     states: dict[Identity, State] = {}
     waiting = [step for step in steps if step.write != "delete" and is_workload(step.body)]
 
     def read(step: Step) -> State:
-        live = objects.get(step.body)
+        live = client.get(step.body)
         if live is None:
             return _VANISHED
-        state = _explained(objects, live)
+        state = explained_state(client, live)
         refused = state.phase == "failed" and state != state_of(live)
         return _UNSEEN if state.settled and not refused and _is_stale(step, live, time.monotonic() - started) else state
 
-    while True:
+    def read_unsettled() -> list[Step]:
         for step, state in zip(waiting, in_parallel(read, waiting), strict=True):
             if states.get(step.identity) != state:
                 progress(step.identity, state)
             states[step.identity] = state
-        waiting = [step for step in waiting if not states[step.identity].settled]
-        left = started + timeout - time.monotonic()
-        if not waiting or left <= 0:
-            return states
-        time.sleep(min(left, pauses.pop(0) if pauses[1:] else pauses[0]))
+        waiting[:] = [step for step in waiting if not states[step.identity].settled]
+        return waiting
+
+    poll(read_unsettled, lambda unsettled: not unsettled, timeout)
+    return states
 
 
 def _is_stale(step: Step, live: Manifest, waited: float) -> bool:
@@ -67,7 +61,7 @@ def _is_stale(step: Step, live: Manifest, waited: float) -> bool:
     return step.change.effect == "in-place" and status_lags(live) and waited < GRACE_SECONDS
 
 
-def _explained(objects: Objects, live: Manifest | None) -> State:
+def explained_state(client: Client, live: Manifest | None) -> State:
     """Before 1.5, and always for a RayCluster, an event is all that tells of a spec that the operator refuses."""
     state = state_of(live)
     if live is None or not (state.phase == "pending" or status_lags(live)):
@@ -75,15 +69,15 @@ def _explained(objects: Objects, live: Manifest | None) -> State:
     metadata = live["metadata"]
     selector = f"type=Warning,involvedObject.kind={live['kind']},involvedObject.name={metadata['name']}"
     try:
-        events = objects.find("v1", "Event", metadata["namespace"], fieldSelector=selector)
-    except Forbidden:
+        events = client.find("v1", "Event", metadata["namespace"], fieldSelector=selector)
+    except AccessError:
         return state
     writes = (entry.get("time", "") for entry in metadata.get("managedFields", []) if not entry.get("subresource"))
     event = max(events, key=_time_of, default=None)
     if event is None or _time_of(event) < max(writes, default="").rstrip("Z"):
         return state
     reason = event.get("reason", "")
-    detail = tidy(f"{reason}: {event.get('message', '')}")
+    detail = one_line(f"{reason}: {event.get('message', '')}")
     if reason.startswith("Invalid"):
         return State("failed", detail)
     return State("pending", detail) if state.phase == "pending" else state

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from raywright.apply.local_merge import has_leftovers, is_in_place, rewriting_patch
-from raywright.apply.missed_edits import MISSED_RUN, missed_an_edit, missed_edit_warnings, run_of
+from raywright.apply.missed_edits import MISSED_RUN, missed_an_edit, run_of
 from raywright.apply.ownership import Owner, with_metadata
 from raywright.apply.placement import Placed
 from raywright.apply.refusals import (
-    Conflict,
     immutable_fields,
     lacks_namespace,
     leaves_null,
@@ -19,11 +18,14 @@ from raywright.apply.refusals import (
 )
 from raywright.diagnostic import RaywrightError
 from raywright.document import Manifest, Origin, Source, Traced
-from raywright.kube.client import Objects
+from raywright.kube.client import Client
+from raywright.kube.errors import ConflictError
 from raywright.merge import apply_fragment
+from raywright.objects.addresses import deploy_address
+from raywright.objects.identity import Identity
 from raywright.objects.kinds import group_and_kind, is_queued, is_run
-from raywright.plan.changes import Change, Identity, Planner
-from raywright.plan.deploys import DEPLOY_NUMBER, DEPLOYS, deploy_address, deploy_number, deploy_order, last_deploy
+from raywright.plan.changes import Change, Planner
+from raywright.plan.deploys import DEPLOY_NUMBER, DEPLOYS, deploy_number, deploy_order, last_deploy
 from raywright.plan.live_values import SCHEDULING_RECORD, keeping_live_values, scheduling_record
 
 CONFLICT_ATTEMPTS = 5
@@ -37,6 +39,7 @@ class Step(NamedTuple):
     """What to send for one object. `mark` only adds the owner's labels, and `recreate` deletes `live` first.
 
     `rewrites` says that `body` is applied by a patch, as server-side apply would not remove what it should.
+    `warnings` are the server's, and `unchecked` says why it could not be asked.
     """
 
     write: Literal["nothing", "apply", "recreate", "mark", "delete"]
@@ -46,6 +49,7 @@ class Step(NamedTuple):
     placed: Placed | None = None
     rewrites: bool = False
     warnings: Sequence[str] = ()
+    unchecked: str = ""
     missing_namespace: bool = False
 
     @property
@@ -57,16 +61,16 @@ class Surveyor:
     """`owner` is None where the project has no name. `placed` is everything that this run applies."""
 
     def __init__(
-        self, objects: Objects, planner: Planner, placed: Sequence[Placed], owner: Owner | None, replace: bool
+        self, client: Client, planner: Planner, placed: Sequence[Placed], owner: Owner | None, replace: bool
     ) -> None:
-        self._objects = objects
+        self._client = client
         self._planner = planner
         self._owner = owner
         self._replace = replace
         self._identities = {each.identity for each in placed}
         deploying = {each.identity.namespace for each in placed if deploy_address(each.manifest)}
         self._other_jobs = {
-            namespace: [j for j in objects.find("batch/v1", "Job", namespace) if Identity.of(j) not in self._identities]
+            namespace: [j for j in client.find("batch/v1", "Job", namespace) if Identity.of(j) not in self._identities]
             for namespace in deploying
         }
 
@@ -74,24 +78,13 @@ class Surveyor:
         for _ in range(CONFLICT_ATTEMPTS):
             try:
                 step = self._examine(placed)
-            except Conflict:
+            except ConflictError:
                 continue
-            return step._replace(placed=placed, warnings=[*step.warnings, *self._history_warnings(step)])
+            return step._replace(placed=placed)
         raise keeps_changing(placed.identity)
 
-    def _history_warnings(self, step: Step) -> list[str]:
-        """What earlier applies left on the live object."""
-        if step.live is None:
-            return []
-        told_already = step.write == "recreate" or (step.change and step.change.ignored)
-        warnings = [] if told_already else missed_edit_warnings(step.live)
-        if step.write != "nothing" and (previous := Owner.of(step.live)) and previous != self._owner:
-            heir = f" for {self._owner}" if self._owner else ""
-            warnings.append(f"{step.identity} was last applied by {previous}; applying takes it over{heir}")
-        return warnings
-
     def _examine(self, placed: Placed) -> Step:
-        live = self._objects.get(placed.manifest)
+        live = self._client.get(placed.manifest)
         address = deploy_address(placed.manifest)
         rival = last_deploy(self._other_jobs[placed.identity.namespace], address) if address else None
         fresh = self._marked(placed, live, rival)
@@ -127,15 +120,15 @@ class Surveyor:
     def _creation(self, body: Manifest, rival: Manifest | None) -> Step:
         note = DEPLOYS if deploy_address(body) else ""
         step = Step("apply", body, change=self._planner.create(body, note=note))
-        if not self._objects.resource(body):
-            return step._replace(warnings=[f"{step.identity} is not checked, as its CRD is created in this run"])
-        reply = self._objects.apply(body, dry_run=True)
+        if not self._client.resource(body):
+            return step._replace(unchecked="its CRD is created in this run")
+        reply = self._client.apply(body, dry_run=True)
         if lacks_namespace(reply):
             return self._creation_without_namespace(step)
         if not reply.ok and "not found" in reply.message:
             others = self._identities - {step.identity}
             if needed := next((other for other in others if f'"{other.name}" not found' in reply.message), None):
-                return step._replace(warnings=[f"{step.identity} is not checked, as it needs {needed.name} first"])
+                return step._replace(unchecked=f"it needs {needed.name} first")
         require_accepted(reply, body)
         return step._replace(
             change=self._planner.create(reply.json(), rival, note), warnings=server_warnings(reply, body)
@@ -144,8 +137,8 @@ class Surveyor:
     def _creation_without_namespace(self, step: Step) -> Step:
         """The server checks an object only within a namespace, so another one stands in."""
         step = step._replace(missing_namespace=True)
-        for namespace in {self._objects.connection.namespace: None, "default": None}:
-            reply = self._objects.try_creating(
+        for namespace in {self._client.namespace: None, "default": None}:
+            reply = self._client.try_creating(
                 step.body | {"metadata": step.body["metadata"] | {"namespace": namespace}}
             )
             if reply.ok or reply.status == 409:
@@ -153,10 +146,10 @@ class Surveyor:
             # Rights, quotas and policies of the stand-in say nothing about the real one.
             if reply.status not in (403, 404):
                 require_accepted(reply, step.body)
-        return step._replace(warnings=[f"{step.identity} is not checked, as its namespace does not exist yet"])
+        return step._replace(unchecked="its namespace does not exist yet")
 
     def _recreation(self, body: Manifest, live: Manifest, change: Change) -> Step:
-        reply = self._objects.try_creating(body)
+        reply = self._client.try_creating(body)
         if reply.status != 409:
             require_accepted(reply, body, "re-create")
         return Step("recreate", body, live, change)
@@ -169,11 +162,11 @@ class Surveyor:
         # Most objects are unchanged, and a dry run costs the server far more than a read.
         if not unlabelled and is_in_place(live, body, self._planner.target):
             return Step("nothing", body, live)
-        reply = self._objects.apply(body, dry_run=True)
+        reply = self._client.apply(body, dry_run=True)
         warnings = server_warnings(reply, body)
         rewrites = leaves_null(reply) or (reply.status in (200, 422) and has_leftovers(live, body))
         if rewrites:
-            reply = self._objects.json_patch(live, rewriting_patch(live, body), dry_run=True)
+            reply = self._client.json_patch(live, rewriting_patch(live, body), dry_run=True)
         if refused := immutable_fields(reply):
             return Step("apply", body, live, self._planner.update(live, self._had_it_worked(fresh, live), refused))
         require_accepted(reply, body)
@@ -194,7 +187,7 @@ class Surveyor:
             return merged
         metadata = {key: value for key, value in fresh["metadata"].items() if key != "name"}
         prefix = f"{fresh['metadata']['name'][:_NAME_PREFIX_LENGTH].rstrip('.')}-"
-        reply = self._objects.try_creating(fresh | {"metadata": metadata | {"generateName": prefix}})
+        reply = self._client.try_creating(fresh | {"metadata": metadata | {"generateName": prefix}})
         require_accepted(reply, fresh, "re-create")
         return keeping_live_values(merged | {"spec": reply.json()["spec"]}, live)
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from raywright.document import dig
+from raywright.kube.client import Client
 from raywright.kube.errors import ConflictError
-from raywright.kube.lookup import NamespacedObjects, is_deploy, name_of, ray_owner_of, reference_to
+from raywright.objects.addresses import deploy_address
+from raywright.objects.identity import ray_owner_of, reference_to
 from raywright.objects.kinds import is_queued
+from raywright.objects.status import has_ended, is_suspended, job_stage
 
-_ENDED = ("Complete", "Failed", "ValidationFailed")
 _MISSED_RUNS = "KubeRay 1.7 starts a run for every tick that was missed, all at once; 1.6 starts one"
 
 # What suspending costs, and what resuming does.
@@ -37,10 +39,6 @@ _EFFECTS = {
 }
 
 
-def is_suspended(workload: dict[str, Any]) -> bool:
-    return bool(dig(workload, "spec", "suspend"))
-
-
 def effect_of(workload: dict[str, Any], suspend: bool) -> str:
     loss, restart = _EFFECTS[workload["kind"]]
     return loss if suspend else restart
@@ -53,19 +51,13 @@ def check_suspension(workload: dict[str, Any], suspend: bool) -> None:
         raise ConflictError(f"cannot {_verb(suspend)} {reference_to(workload)}: {cause}", hint)
 
 
-def set_suspension(objects: NamespacedObjects, workload: dict[str, Any], suspend: bool, dry_run: bool) -> None:
+def set_suspension(client: Client, workload: dict[str, Any], suspend: bool, dry_run: bool) -> None:
     doing = f"{_verb(suspend)} {reference_to(workload)}"
-    query = {"fieldManager": "raywright-suspend", **({"dryRun": "All"} if dry_run else {})}
-    reply = objects.request(
-        "PATCH",
-        objects.path(workload["kind"], name_of(workload)),
-        query=query,
-        # The uid keeps the change from a namesake that has replaced the object since it was checked.
-        body={"metadata": {"uid": workload["metadata"]["uid"]}, "spec": {"suspend": suspend}},
-        headers={"Content-Type": "application/merge-patch+json"},
-    )
+    # The uid keeps the change from a namesake that has replaced the object since it was checked.
+    patch = {"metadata": {"uid": workload["metadata"]["uid"]}, "spec": {"suspend": suspend}}
+    reply = client.merge_patch(workload, patch, dry_run=dry_run, manager="raywright-suspend")
     # The server drops a field that the installed CRD does not have.
-    if is_suspended(objects.checked(reply, doing).json()) != suspend:
+    if is_suspended(reply.checked(doing).json()) != suspend:
         raise ConflictError(
             f"cannot {doing}: this cluster's KubeRay has no `suspend` for a {workload['kind']}",
             "a RayService has it from KubeRay 1.7: upgrade the operator and its CRDs",
@@ -91,7 +83,7 @@ def _owner_obstacle(workload: dict[str, Any]) -> tuple[str, str] | None:
 
 def _own_obstacle(workload: dict[str, Any], suspend: bool) -> tuple[str, str] | None:
     spec = workload.get("spec") or {}
-    if is_deploy(workload):
+    if deploy_address(workload):
         return "it is a batch Job that only deploys, and its applications would run on", "use `raywright serve delete`"
     if workload["kind"] == "Job":
         return "it is a batch Job that only submits, and its Ray job would run on", "use `raywright job stop`"
@@ -99,8 +91,8 @@ def _own_obstacle(workload: dict[str, Any], suspend: bool) -> tuple[str, str] | 
         return "its `rayClusterConfig.suspend` is set", "remove that from its manifest and apply it"
     if workload["kind"] != "RayJob":
         return None
-    state = dig(workload, "status", "jobDeploymentStatus")
-    if state in _ENDED:
+    state = job_stage(workload)
+    if has_ended(workload):
         return f"it has ended ({state}), and a RayJob never runs again", "apply it under a new name to run it anew"
     if not suspend:
         return None

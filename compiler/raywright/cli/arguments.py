@@ -1,4 +1,4 @@
-"""Arguments that several commands share."""
+"""Arguments that several commands share, and the typed options that they stand for."""
 
 from __future__ import annotations
 
@@ -6,37 +6,44 @@ import argparse
 from collections.abc import Callable
 from typing import TypeAlias
 
+from raywright.diagnostic import RaywrightError, quoted
+from raywright.language.options import Options
+
+Arguments: TypeAlias = argparse.Namespace
+Parser: TypeAlias = argparse.ArgumentParser
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 EXIT_OK = 0
 EXIT_FAILED = 1
 EXIT_CANNOT_RUN = 2
+_BOOLEANS = {"true": True, "false": False}
 
 
-def add_command(
-    commands: Commands, name: str, run: Callable[[argparse.Namespace], int] | None, summary: str, details: str = ""
-) -> argparse.ArgumentParser:
-    """`details` is printed as written: name every side effect there, then give examples."""
-    parser = commands.add_parser(
+def add_command(commands: Commands, name: str, summary: str) -> Parser:
+    return commands.add_parser(
         name,
         help=summary,
-        description=f"{summary[0].upper()}{summary[1:]}.\n\n{details}".strip(),
+        description=f"{summary[0].upper()}{summary[1:]}.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
         # An abbreviation that works today would break when a later release adds a similar flag.
         allow_abbrev=False,
     )
-    if run:
-        parser.set_defaults(run=run, command_parser=parser)
+
+
+def describe(parser: Parser, run: Callable[[Arguments], int] | None, details: str = "") -> Parser:
+    """`details` is printed as written: name every side effect there, then give examples."""
+    parser.description = f"{parser.description}\n\n{details}".strip()
+    parser.set_defaults(run=run, command_parser=parser)
     return parser
 
 
-def add_paths(parser: argparse.ArgumentParser) -> None:
+def add_paths(parser: Parser) -> None:
     parser.add_argument(
         "paths", nargs="*", metavar="PATH", help="a file, a folder or - (default: the project, else this folder)"
     )
 
 
-def add_compile_options(parser: argparse.ArgumentParser) -> None:
+def add_compile_options(parser: Parser) -> None:
     group = parser.add_argument_group("compiling")
     group.add_argument("-e", "--environment", "--env", metavar="ENV", help="an environment of the project")
     group.add_argument("--kuberay", metavar="VERSION", help="the KubeRay version, 1.1 to 1.7 (default: the project's)")
@@ -46,12 +53,24 @@ def add_compile_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--var", action="append", default=[], metavar="NAME=VALUE", help="set a variable; repeatable")
 
 
-def add_cluster_options(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("reaching the cluster")
-    group.add_argument("--kubeconfig", metavar="FILE", help="default: $KUBECONFIG, ~/.kube/config, then in-cluster")
-    group.add_argument("--context", metavar="NAME", help="the kubeconfig context")
-    group.add_argument("-n", "--namespace", metavar="NAME", help="the namespace (default: the context's)")
-
-
-def add_format(parser: argparse.ArgumentParser, *others: str) -> None:
+def add_format(parser: Parser, *others: str) -> None:
     parser.add_argument("--format", choices=("text", "json", *others), default="text", help="default: text")
+
+
+def compile_options(arguments: Arguments) -> Options:
+    gates = _pairs("--feature-gates", [pair.strip() for flag in arguments.feature_gates for pair in flag.split(",")])
+    for name, value in gates.items():
+        if value.lower() not in _BOOLEANS:
+            raise RaywrightError(f"--feature-gates: {quoted(value)} is not true or false", f"write {name}=true")
+    chosen = {name: _BOOLEANS[value.lower()] for name, value in gates.items()}
+    return Options(arguments.environment, arguments.kuberay, chosen, _pairs("--var", arguments.var))
+
+
+def _pairs(flag: str, texts: list[str]) -> dict[str, str]:
+    pairs = {}
+    for text in filter(None, texts):
+        name, equals, value = text.partition("=")
+        if not (name and equals):
+            raise RaywrightError(f"{flag}: {quoted(text)} is not NAME=VALUE", "write a name, `=` and a value")
+        pairs[name] = value
+    return pairs

@@ -10,23 +10,38 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from raywright.cli.arguments import EXIT_CANNOT_RUN
+from raywright.cli.arguments import EXIT_CANNOT_RUN, EXIT_FAILED, add_command
+from raywright.cli.console import say, show
+from raywright.diagnostic import CompileError, RaywrightError, quoted, suggest
 from raywright.version import __version__
+from raywright.workflows.events import Found
 
-# Each command with its module in `commands`, in the order of the help.
+# In the order of the help.
 _COMMANDS = {
-    **{name: name for name in ("render", "check", "explain", "rules", "diff", "apply", "status")},
-    **dict.fromkeys(("logs", "suspend", "resume"), "workload"),
-    **{name: name for name in ("job", "serve")},
-    "import": "import",
-    **{name: name for name in ("init", "schema", "krm", "completion")},
+    "render": "compile specs into manifests",
+    "check": "find what would fail on the cluster",
+    "explain": "show a spec's values and the lines that set them",
+    "rules": "list the rules that check applies, or explain one",
+    "diff": "say what applying would change, and what that would do",
+    "apply": "create and update the objects in the cluster",
+    "status": "show the state of the workloads in the cluster",
+    "logs": "print a workload's log",
+    "suspend": "suspend a workload",
+    "resume": "resume a suspended workload",
+    "job": "submit and manage Ray jobs on a running cluster",
+    "serve": "manage Serve applications on a running cluster",
+    "import": "turn KubeRay manifests into specs that render the same",
+    "init": "start a GitOps repository",
+    "schema": "print the JSON Schema of specs and project files",
+    "krm": "render as a kustomize generator function",
+    "completion": "print a shell completion script",
 }
 _EXIT_INTERRUPTED = 130
 _EXIT_BROKEN_PIPE = 141
 
 
 def build_parser(only: str | None = None) -> argparse.ArgumentParser:
-    """If `only` names a command, the others are not loaded."""
+    """With `only`, no other command's module is loaded, and so `--help` stays instant."""
     parser = argparse.ArgumentParser(
         prog="raywright",
         description="Compile short Ray specs into KubeRay manifests, then check, diff and apply them.",
@@ -34,19 +49,20 @@ def build_parser(only: str | None = None) -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"raywright {__version__}")
+    parser.set_defaults(exit_for_findings=EXIT_FAILED)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in [_COMMANDS[only]] if only in _COMMANDS else dict.fromkeys(_COMMANDS.values()):
-        import_module(f"raywright.cli.commands.{module}_command").register(commands)
+    for name, summary in _COMMANDS.items():
+        command = add_command(commands, name, summary)
+        if only in (None, name):
+            import_module(f"raywright.cli.commands.{name}_command").configure(command)
     return parser
 
 
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:
-    parser = build_parser(arguments[0] if arguments else None)
+    parser = build_parser(next((word for word in arguments if not word.startswith("-")), ""))
     if not arguments:
         parser.exit(EXIT_CANNOT_RUN, parser.format_help())
     if arguments[0] not in _COMMANDS and not arguments[0].startswith("-"):
-        from raywright.diagnostic import quoted, suggest
-
         hint = suggest(arguments[0], _COMMANDS, "`raywright --help` lists the commands")
         parser.exit(EXIT_CANNOT_RUN, f"raywright: there is no command {quoted(arguments[0])}\n  hint: {hint}\n")
     options, unknown = parser.parse_known_args(arguments)
@@ -60,27 +76,35 @@ def run(arguments: Sequence[str] | None = None) -> int:
     """Runs one command and returns its exit code."""
     arguments = sys.argv[1:] if arguments is None else arguments
     options = _parse(arguments)
-    from raywright.diagnostic import RaywrightError
-
     try:
         code: int = options.run(options)
         sys.stdout.flush()
+    except CompileError as error:
+        show(Found(error.diagnostics))
+        _report(error)
+        code = options.exit_for_findings
     except RaywrightError as error:
-        print(
-            f"raywright: {error.message}", *([f"  hint: {error.hint}"] if error.hint else []), sep="\n", file=sys.stderr
-        )
+        _report(error, error.message, error.hint)
         return EXIT_CANNOT_RUN
-    except KeyboardInterrupt:
-        print("raywright: interrupted", file=sys.stderr)
+    except KeyboardInterrupt as interrupt:
+        _report(interrupt, "interrupted")
         return _EXIT_INTERRUPTED
     except BrokenPipeError:
         # Python would otherwise complain again when it flushes stdout at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _EXIT_BROKEN_PIPE
     except OSError as error:
-        print(f"raywright: {error}", file=sys.stderr)
+        _report(error, str(error))
         return EXIT_CANNOT_RUN
     return code
+
+
+def _report(error: BaseException, message: str = "", hint: str = "") -> None:
+    """An exception's notes say how far the command got."""
+    for line in filter(
+        None, (*getattr(error, "__notes__", ()), message and f"raywright: {message}", hint and f"  hint: {hint}")
+    ):
+        say(line)
 
 
 def main() -> int:

@@ -8,22 +8,20 @@ from functools import cached_property
 from typing import Any, TypeVar
 from urllib.parse import quote
 
-from raywright.dashboard.ray_token import (
-    TOKEN_VARIABLE,
-    Token,
-    cluster_behind,
-    dashboard_service,
-    find_token,
-    refuse_suspended,
-)
+from raywright.dashboard.ray_token import TOKEN_VARIABLE, Token, find_token
 from raywright.dashboard.records import without_colours
 from raywright.diagnostic import RaywrightError, quoted
 from raywright.document import dig
-from raywright.kube.connection import Connection, Reply
+from raywright.kube.client import Client
+from raywright.kube.connection import Reply
 from raywright.kube.errors import AccessError, NotFoundError, UnavailableError
-from raywright.kube.lookup import NamespacedObjects, name_of, reference_to, unavailable_if_unreachable
+from raywright.kube.lookup import find_workload, read_named
 from raywright.kube.websocket import text_messages
 from raywright.masking import MASK, mask_text
+from raywright.objects.addresses import cluster_name, live_dashboard
+from raywright.objects.identity import name_of, reference_to
+from raywright.objects.status import is_suspended
+from raywright.releases.ray import RayVersion, parse_ray_version
 
 IDLE_SECONDS = 30.0
 # Hiding a shorter token would garble ordinary words.
@@ -40,13 +38,13 @@ class Head:
 
     def __init__(
         self,
-        connection: Connection,
+        client: Client,
         reference: str,
         token: str | None = None,
         timeout: float | None = None,
         tell: Callable[[str], None] = lambda _: None,
     ) -> None:
-        self.objects = NamespacedObjects(connection)
+        self.client = client
         self._reference = reference if "/" in reference else f"raycluster/{reference}"
         self._given_token = token
         self._timeout = timeout
@@ -69,11 +67,11 @@ class Head:
         return quoted(name_of(self.cluster))
 
     @cached_property
-    def ray_version(self) -> tuple[int, ...]:
-        """Empty if Ray does not say."""
+    def ray_version(self) -> RayVersion | None:
         reply = self.request("GET", "/api/version")
         version = dig(reply.json(), "ray_version") if reply.ok else None
-        return tuple(int(number) for number in re.findall(r"\d+", str(version))[:2])
+        # A build from source is like `3.0.0.dev0`.
+        return parse_ray_version(".".join(str(version).split(".")[:2]))
 
     def request(self, method: str, path: str, body: Any = None, *, retry: bool = True, at_least: float = 0) -> Reply:
         """Ray's own reply, of any status. Raises if Ray was not reached or did not let us in.
@@ -102,13 +100,12 @@ class Head:
         return value
 
     def stream(self, path: str, doing: str, query: dict[str, str]) -> Iterator[bytes]:
-        with unavailable_if_unreachable():
-            yield from self.objects.connection.stream(
-                self._proxied(path), doing, query=query, headers=self._headers(), idle_timeout=IDLE_SECONDS
-            )
+        yield from self.client.connection.stream(
+            self._proxied(path), doing, query=query, headers=self._headers(), idle_timeout=IDLE_SECONDS
+        )
 
     def messages(self, path: str) -> Iterator[str]:
-        return text_messages(self.objects.connection, self._proxied(path), self._headers(), IDLE_SECONDS)
+        return text_messages(self.client.connection, self._proxied(path), self._headers(), IDLE_SECONDS)
 
     @property
     def secret(self) -> str:
@@ -116,14 +113,14 @@ class Head:
         return self._token.value if self._token and len(self._token.value) >= _SHORTEST_HIDDEN_TOKEN else ""
 
     def _find_cluster(self) -> dict[str, Any]:
-        workload = self.objects.find(self._reference, self._tell)
+        workload = find_workload(self.client, self._reference, self._tell)
         # A later search must not move on to another run of the job.
         self._reference = reference_to(workload)
         if workload["kind"] == "RayCluster":
             return workload
         name = cluster_behind(workload)
         try:
-            return self.objects.get("RayCluster", name)
+            return read_named(self.client, "RayCluster", name)
         except NotFoundError:
             refuse_suspended(workload)
             reference = reference_to(workload)
@@ -139,24 +136,24 @@ class Head:
             # A Ray from before token auth does not know the question.
             if not asks and reply.status != 404:
                 asks = self.decoded(reply, "ask for the kind of auth", dict).get("authentication_mode") != "disabled"
-            self._token = find_token(self.objects, self.cluster, self._given_token) if asks else None
+            self._token = find_token(self.client, self.cluster, self._given_token) if asks else None
             # The API server keeps `Authorization` for itself.
             self._auth_headers = {"X-Ray-Authorization": f"Bearer {self._token.value}"} if self._token else {}
         return self._auth_headers
 
     def _proxied(self, path: str) -> str:
-        service = quote(dashboard_service(self.cluster), safe=":")
-        return f"/api/v1/namespaces/{self.objects.namespace}/services/{service}/proxy{path}"
+        service = quote(live_dashboard(self.cluster), safe=":")
+        return f"/api/v1/namespaces/{self.client.namespace}/services/{service}/proxy{path}"
 
     def _send(self, method: str, path: str, **options: Any) -> Reply:
-        reply = self.objects.request(method, self._proxied(path), **options)
+        reply = self.client.connection.request(method, self._proxied(path), **options)
         if not reply.failure and reply.status not in (429, 502, 504):
             return reply
         if reply.status not in (404, 503):
-            return self.objects.checked(reply, f"reach the head of cluster {self.name}")
+            return reply.checked(f"reach the head of cluster {self.name}")
         # The cluster may have been deleted, suspended or replaced, so the next request looks for it anew.
         name, self._cluster, self._auth_headers = name_of(self.cluster), None, None
-        refuse_suspended(self.objects.get("RayCluster", name))
+        refuse_suspended(read_named(self.client, "RayCluster", name))
         raise UnavailableError(
             f"the head of cluster {quoted(name)} is not ready: {reply.message}",
             "wait for the head pod, which `raywright status` shows; its Service needs a port named `dashboard`",
@@ -176,3 +173,20 @@ def _reason(reply: Reply) -> str:
     """Ray answers with tracebacks, one inside another, whose last exception is the cause."""
     cause = _PYDANTIC_NOISE.sub("", _EXCEPTION_LINE.split(without_colours(reply.text))[-1])
     return mask_text(" ".join(cause.split()))[:_LONGEST_REASON].rstrip(". ") or f"HTTP {reply.status}"
+
+
+def cluster_behind(workload: dict[str, Any]) -> str:
+    """The name of the RayCluster that a workload runs on now."""
+    if workload["kind"] not in ("RayCluster", "RayJob", "RayService"):
+        hint = "name a RayCluster, rayjob/NAME or rayservice/NAME"
+        raise RaywrightError(f"a {workload['kind']} has no cluster of its own", hint)
+    if name := cluster_name(workload):
+        return name
+    refuse_suspended(workload)
+    raise UnavailableError(f"{reference_to(workload)} has no cluster yet", "see `raywright status`")
+
+
+def refuse_suspended(workload: dict[str, Any]) -> None:
+    if is_suspended(workload):
+        reference = reference_to(workload)
+        raise UnavailableError(f"{reference} is suspended, so it has no head", f"see `raywright resume {reference}`")

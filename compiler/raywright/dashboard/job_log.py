@@ -12,17 +12,18 @@ import io
 import itertools
 import time
 from collections.abc import Generator, Iterable, Iterator
+from functools import partial
 
 from raywright.dashboard.head import Head
 from raywright.dashboard.jobs import get_job, job_path, job_request
 from raywright.dashboard.records import Job
 from raywright.diagnostic import RaywrightError, quoted
 from raywright.kube.errors import UnavailableError
-from raywright.kube.polling import Outage
+from raywright.kube.polling import resumed
 from raywright.masking import MASK
 
 # Older Rays mix status bytes into the file.
-_PLAIN_FILES_SINCE = (2, 46)
+_PLAIN_FILES_SINCE = (2, 46, 0)
 _ALL_LINES = -1
 _ENDING_LINES = 20
 _ENDING_CHARACTERS = 4096
@@ -52,30 +53,24 @@ class _Cursor:
 def read_log(head: Head, job_id: str, follow: bool) -> Iterator[str]:
     """The log in pieces, each character once. A missing job raises at the call, before any piece is asked for."""
     job = get_job(head, job_id)
-    return _hiding(head.secret, _resuming(head, job, follow))
+    return _hiding(head.secret, filter(None, resumed(partial(_pieces, head, job, follow, _Cursor()))))
 
 
-def _resuming(head: Head, job: Job, follow: bool) -> Iterator[str]:
-    cursor, outage = _Cursor(), Outage()
+def _pieces(head: Head, job: Job, follow: bool, cursor: _Cursor) -> Iterator[str]:
+    """From where `cursor` stands. An empty piece shows that the head still answers."""
     while True:
-        position = cursor.position
-        try:
-            if follow and not job.ended:
-                closed = yield from _tail(head, job, cursor)
-                job = get_job(head, job.id)
-                if closed and job.ended and not _is_behind(head, job, cursor):
-                    return
-            began = time.monotonic()
-            yield from cursor.unseen(_whole_log(head, job))
-            if job.ended or not follow:
+        if follow and not job.ended:
+            closed = yield from _tail(head, job, cursor)
+            job = get_job(head, job.id)
+            if closed and job.ended and not _is_behind(head, job, cursor):
                 return
-            outage.end()
-            # Where the websocket never works this is all the following there is, so spare the head a long log.
-            time.sleep(min(_SHORTEST_PAUSE + 4 * (time.monotonic() - began), _LONGEST_PAUSE))
-        except UnavailableError as error:
-            if cursor.position > position:
-                outage.end()
-            outage.endure(error)
+        began = time.monotonic()
+        yield from cursor.unseen(_whole_log(head, job))
+        if job.ended or not follow:
+            return
+        yield ""
+        # Where the websocket never works this is all the following there is, so spare the head a long log.
+        time.sleep(min(_SHORTEST_PAUSE + 4 * (time.monotonic() - began), _LONGEST_PAUSE))
 
 
 def _tail(head: Head, job: Job, cursor: _Cursor) -> Generator[str, None, bool]:
@@ -112,7 +107,7 @@ def _whole_log(head: Head, job: Job) -> Iterable[str]:
 def _file(head: Head, job: Job, lines: int) -> Iterator[str] | None:
     """The last lines of the log's file, or None if Ray does not hand it out."""
     node = job.raw.get("driver_node_id")
-    if not node or head.ray_version < _PLAIN_FILES_SINCE:
+    if not node or not head.ray_version or head.ray_version < _PLAIN_FILES_SINCE:
         return None
     query = {"node_id": node, "filename": f"job-driver-{job.id}.log", "lines": lines, "timeout": _DOWNLOAD_SECONDS}
     chunks = head.stream("/api/v0/logs/file", "read the log", {key: str(value) for key, value in query.items()})

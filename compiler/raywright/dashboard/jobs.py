@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from raywright.dashboard.head import Head
 from raywright.dashboard.records import Job, read_job
-from raywright.dashboard.uploads import Files, ship
+from raywright.dashboard.uploads import LocalFiles, ship
 from raywright.diagnostic import RaywrightError, quoted
 from raywright.kube.connection import Reply
 from raywright.kube.errors import ConflictError, NotFoundError, UnavailableError
@@ -41,7 +41,7 @@ def shell_line(entrypoint: str | Sequence[str]) -> str:
 
 
 def prepare_job(
-    head: Head, body: dict[str, Any], files: Files, working_dir: str | os.PathLike[str] | None
+    head: Head, body: dict[str, Any], files: LocalFiles, working_dir: str | os.PathLike[str] | None
 ) -> dict[str, Any]:
     """Makes sure that the job's id is free, uploads its files, and returns the body to send."""
     _check_new_id(head, body["submission_id"])

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from raywright.dashboard.head import Head
 from raywright.dashboard.records import ServeStatus, read_serve_status
 from raywright.kube.errors import ConflictError
-from raywright.kube.lookup import ray_owner_of
 from raywright.kube.polling import poll
+from raywright.objects.identity import ray_owner_of
 
 _APPLICATIONS = "/api/serve/applications/"
 # The first request starts Serve's controller and proxies, and is answered when they are up.
@@ -21,7 +21,7 @@ def serve_status(head: Head) -> ServeStatus:
     return read_serve_status(head.decoded(reply, "read Serve's status", dict))
 
 
-def refuse_owned(head: Head) -> None:
+def _refuse_owned(head: Head) -> None:
     owner = ray_owner_of(head.cluster)
     if owner and owner.startswith("rayservice/"):
         raise ConflictError(
@@ -36,7 +36,7 @@ def application_names(config: Mapping[str, Any]) -> list[str]:
     return [application.get("name", "default") for application in listed if isinstance(application, Mapping)]
 
 
-def removed_by(head: Head, config: Mapping[str, Any]) -> list[str]:
+def _removed_by(head: Head, config: Mapping[str, Any]) -> list[str]:
     """The applications that deploying `config` would remove. Ray leaves those alone that `serve.run` started."""
     kept = application_names(config)
     return sorted(
@@ -46,11 +46,20 @@ def removed_by(head: Head, config: Mapping[str, Any]) -> list[str]:
     )
 
 
-def deploy(head: Head, config: Mapping[str, Any]) -> None:
+def deploy(head: Head, config: Mapping[str, Any], confirm: Callable[[list[str]], None]) -> list[str]:
+    """Returns the applications that it removes. If there are any, `confirm` is given them first, and may raise."""
+    _refuse_owned(head)
+    if removed := _removed_by(head, config):
+        confirm(removed)
     head.checked(head.request("PUT", _APPLICATIONS, dict(config), at_least=_START_SECONDS), "deploy the applications")
+    return removed
 
 
-def shut_down(head: Head) -> None:
+def shut_down(head: Head, confirm: Callable[[list[str]], None] | None = None) -> None:
+    """`confirm` is given the applications that this removes, and may raise."""
+    _refuse_owned(head)
+    if confirm:
+        confirm(sorted(serve_status(head).applications))
     head.checked(head.request("DELETE", _APPLICATIONS, at_least=_START_SECONDS), "delete the applications")
 
 

@@ -13,14 +13,14 @@ from urllib.parse import quote
 from raywright.dashboard.archive import check_size, chosen_files, default_excludes, pack
 from raywright.dashboard.head import Head
 from raywright.diagnostic import InputError, RaywrightError, quoted
-from raywright.yamlio import parse, read_source
+from raywright.yamlio import decode, parse
 
 _UPLOAD_SECONDS = 600
 _URI = re.compile(r"[a-zA-Z][\w+.-]+://")
 _ARCHIVES = (".zip", ".tar.gz", ".tgz", ".tar.xz")
 
 
-class Files(NamedTuple):
+class LocalFiles(NamedTuple):
     """Where a runtime env's paths lead: they start in `folder`, and may not leave `root` if there is one."""
 
     folder: Path = Path()
@@ -47,7 +47,7 @@ class Files(NamedTuple):
 
 
 def ship(
-    head: Head, runtime_env: Mapping[str, Any], files: Files, working_dir: str | os.PathLike[str] | None
+    head: Head, runtime_env: Mapping[str, Any], files: LocalFiles, working_dir: str | os.PathLike[str] | None
 ) -> dict[str, Any]:
     """Uploads local code and inlines lists of packages. `working_dir` wins, and may lie anywhere."""
     shipped = dict(runtime_env)
@@ -62,7 +62,7 @@ def ship(
     if isinstance(modules := shipped.get("py_modules"), list):
         shipped["py_modules"] = [_module(head, files, item, excludes) if _is_local(item) else item for item in modules]
     if working_dir is not None:
-        shipped["working_dir"], files = working_dir, Files()
+        shipped["working_dir"], files = working_dir, LocalFiles()
     if _is_local(folder := shipped.get("working_dir")):
         shipped["working_dir"] = _working_dir(head, files, folder, excludes)
     return shipped
@@ -79,7 +79,7 @@ def _requirements(path: Path) -> list[str]:
 def _conda_environment(path: Path) -> Any:
     name = os.path.relpath(path)
     try:
-        documents, faults = parse(read_source(path, name))
+        documents, faults = parse(decode(path.read_bytes(), name))
     except InputError as error:
         documents, faults = [], list(error.diagnostics)
     if faults or len(documents) != 1:
@@ -88,7 +88,7 @@ def _conda_environment(path: Path) -> Any:
     return documents[0].value
 
 
-def _working_dir(head: Head, files: Files, written: str | os.PathLike[str], excludes: list[str]) -> str:
+def _working_dir(head: Head, files: LocalFiles, written: str | os.PathLike[str], excludes: list[str]) -> str:
     path = files.find("working_dir", written)
     if path.is_dir():
         return _upload(head, pack(files.each_confined(chosen_files(path, default_excludes() + excludes)), path))
@@ -98,7 +98,7 @@ def _working_dir(head: Head, files: Files, written: str | os.PathLike[str], excl
     raise RaywrightError(f"working_dir {quoted(os.fspath(written))} is a file", "name a folder or a .zip archive")
 
 
-def _module(head: Head, files: Files, written: str | os.PathLike[str], excludes: list[str]) -> str:
+def _module(head: Head, files: LocalFiles, written: str | os.PathLike[str], excludes: list[str]) -> str:
     path = files.find("py_modules entry", written)
     if path.is_dir():
         return _upload(head, pack(files.each_confined(chosen_files(path, excludes)), path.parent))

@@ -8,19 +8,23 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from raywright.diagnostic import InputError, RaywrightError, has_errors, listing
-from raywright.document import Manifest
+from raywright.diagnostic import InputError, RaywrightError, first_few, has_errors, listing, quoted
 from raywright.importer.pod_keys import Keys, written
 from raywright.importer.spec_text import in_order, styled
 from raywright.language.environment import Environment, choose_environments
 from raywright.language.options import Options
-from raywright.language.project import PROJECT_FILES, Project, display_name, find_project_file, load_project
+from raywright.language.project import PROJECT_FILES, Project
 from raywright.language.project_model import FORMAT_VERSION
-from raywright.pipeline import build
+from raywright.pipeline.results import KnownCluster, Setup
+from raywright.pipeline.whole_build import compile_environment
+from raywright.rules.catalogue import RULES
 from raywright.sources.discovery import KUSTOMIZATIONS
+from raywright.sources.files import Files, display_name
+from raywright.sources.named_files import NamedFiles
+from raywright.sources.project_files import find_project_file, load_project
+from raywright.sources.workspace import Workspace
 
 PROJECT_FILE = PROJECT_FILES[0]
-_MOST_CLASHES_NAMED = 5
 
 
 class File(NamedTuple):
@@ -32,18 +36,19 @@ class File(NamedTuple):
 class Destination(NamedTuple):
     """`folder` is None for stdout. `project` has no file unless the folder lies in a project that exists."""
 
+    files: Files
     folder: Path | None
     project: Project
     environment: Environment
     options: Options
 
     @classmethod
-    def of(cls, folder: Path | None, options: Options, cwd: Path, *, needs_cron: bool) -> Destination:
+    def of(cls, files: Files, folder: Path | None, options: Options, *, needs_cron: bool) -> Destination:
         """Raises InputError if the project around `folder` has faults."""
         if folder and os.path.lexists(folder) and not folder.is_dir():
-            raise RaywrightError(f"{display_name(folder, cwd)} is not a folder", "give -o a folder")
-        file = find_project_file(folder) if folder else None
-        project, faults = load_project(file, cwd) if file else (Project(cwd), [])
+            raise RaywrightError(f"{files.shown(folder)} is not a folder", "give -o a folder")
+        file = find_project_file(files, folder) if folder else None
+        project, faults = load_project(files, file)
         # The source that is missing may be the very folder to create.
         if has_errors(fault for fault in faults if fault.rule != "file-not-found"):
             raise InputError(*faults)
@@ -51,15 +56,15 @@ class Destination(NamedTuple):
             options = options._replace(feature_gates={"RayCronJob": True} | dict(options.feature_gates))
         if file and options.environment is None and len(names := project.environment_names) > 1:
             raise RaywrightError(
-                f"the specs would join the project of {display_name(file, cwd)}, whose environments "
+                f"the specs would join the project of {files.shown(file)}, whose environments "
                 f"{listing(names, 'and')} may render them differently, and an import is proven for one",
                 "choose one with -e: the specs then get `only: [ENV]`; or import to a folder outside the project",
             )
         [environment] = choose_environments(project, options, every=False)
         if file and environment.target != choose_environments(project, Options(environment.name), False)[0].target:
-            message = f"--kuberay and --feature-gates differ from {display_name(file, cwd)}, which the specs would join"
+            message = f"--kuberay and --feature-gates differ from {files.shown(file)}, which the specs would join"
             raise RaywrightError(message, "set them in that file, or import to a folder outside the project")
-        return cls(folder, project, environment, options)
+        return cls(files, folder, project, environment, options)
 
     @property
     def may_be_new_project(self) -> bool:
@@ -72,10 +77,15 @@ class Destination(NamedTuple):
         flags = written({"--kuberay": self.options.kuberay, "--feature-gates": gates})
         return " ".join(f"{flag} {value}" for flag, value in flags.items())
 
-    def clusters(self) -> list[Manifest]:
+    @property
+    def setup(self) -> Setup:
+        return Setup(self.project, self.environment, NamedFiles(self.files, self.project), RULES)
+
+    def clusters(self) -> list[KnownCluster]:
         """Those of the project that exists."""
-        built = build([], self.options, cwd=self.project.root).environments if self.project.file else []
-        return [rendered.manifest for each in built for rendered in each.objects if rendered.kind == "RayCluster"]
+        workspace = Workspace(self.files, self.project.file, [], self.options)
+        compiled = compile_environment(workspace, self.environment, RULES) if self.project.file else ()
+        return [cluster for each in compiled for cluster in each.clusters]
 
     def strangers(self) -> list[str]:
         """What is in the folder already, and a project there would take for its sources."""
@@ -97,9 +107,8 @@ class Destination(NamedTuple):
 
 def write_files(folder: Path, files: list[File], cwd: Path) -> None:
     """Writes all of them or none, and never over anything."""
-    if clashes := [display_name(folder / f.name, cwd) for f in files if os.path.lexists(folder / f.name)]:
-        more = f" and {len(clashes) - _MOST_CLASHES_NAMED} more" if len(clashes) > _MOST_CLASHES_NAMED else ""
-        message = f"nothing was written, as it would overwrite {listing(clashes[:_MOST_CLASHES_NAMED], 'and')}{more}"
+    if clashes := [quoted(display_name(folder / f.name, cwd)) for f in files if os.path.lexists(folder / f.name)]:
+        message = f"nothing was written, as it would overwrite {first_few(clashes)}"
         raise RaywrightError(message, "import to another folder, or move those files away")
     with contextlib.ExitStack() as undo:
         try:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from typing import NamedTuple
 
-from raywright.diagnostic import ERROR, Diagnostic
+from raywright.diagnostic import Diagnostic, errors_in, first_few
 from raywright.document import Manifest, Source, format_path
-from raywright.importer.compiled_text import Compiled
+from raywright.importer.compiled_text import CompiledText
 from raywright.importer.destination import File
 from raywright.importer.meaning import embedded_map, identical
 from raywright.importer.originals import Original
@@ -18,7 +18,6 @@ from raywright.releases import Target
 
 # Names that mean something else to Raywright, kustomize or Windows.
 _RESERVED = ("raywright", "kustomization", "con", "prn", "aux", "nul")
-_MOST_PLACES_NAMED = 5
 
 
 class Entry(NamedTuple):
@@ -30,7 +29,7 @@ class Entry(NamedTuple):
 
     @property
     def is_secret(self) -> bool:
-        return self.original.kind == "Secret"
+        return self.original.identity.kind == "Secret"
 
     def file(self, name: str, findings: list[Diagnostic]) -> File:
         """With `findings` silenced in it."""
@@ -41,9 +40,9 @@ class Entry(NamedTuple):
             ignored.setdefault(finding.rule, finding.message)
         return File(name, spec_text(self.spec, ignored))
 
-    def refutation(self, compiled: Compiled, target: Target) -> str | None:
+    def refutation(self, compiled: CompiledText, target: Target) -> str | None:
         """Why what was compiled is not this object. It names places only, as a value may be a secret."""
-        errors = [diagnostic for diagnostic in compiled.diagnostics if diagnostic.severity == ERROR]
+        errors = errors_in(compiled.diagnostics)
         if errors and self.spec is not None:
             return f"its spec would not compile: {errors[0].message} [{errors[0].rule}]"
         if len(compiled.objects) != 1:
@@ -52,8 +51,7 @@ class Entry(NamedTuple):
         if self.spec is None:
             return None if identical(self.expected, rendered) else "it would not be read back unchanged"
         places = [format_path(path) for path in differences(self.expected, rendered, target)]
-        more = f" and {len(places) - _MOST_PLACES_NAMED} more" if len(places) > _MOST_PLACES_NAMED else ""
-        return f"its spec would differ at {', '.join(places[:_MOST_PLACES_NAMED])}{more}" if places else None
+        return f"its spec would differ at {first_few(places)}" if places else None
 
 
 class Imported(NamedTuple):
@@ -61,7 +59,7 @@ class Imported(NamedTuple):
 
     entry: Entry
     file: File
-    compiled: Compiled
+    compiled: CompiledText
     silenced: set[str]
 
 
@@ -69,8 +67,8 @@ def file_names(entries: list[Entry]) -> list[str]:
     """A spec is named after its workload, with its namespace or kind where only that tells two apart."""
 
     def choices(entry: Entry) -> list[str]:
-        name, namespace = entry.original.name, entry.original.namespace
-        kind = entry.spec["kind"] if entry.spec else entry.original.kind
+        name, namespace = entry.original.identity.name, entry.original.identity.namespace or ""
+        kind = entry.spec["kind"] if entry.spec else entry.original.identity.kind
         stem = f"{name}-{kind}" if entry.spec is None else name
         stems = (stem, f"{stem}-{namespace}", f"{name}-{kind}", f"{name}-{kind}-{namespace}")
         return [slug(each) or slug(kind) or "object" for each in stems]

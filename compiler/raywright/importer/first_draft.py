@@ -6,16 +6,14 @@ import json
 import shlex
 from typing import Any
 
-from raywright.document import KeyPath, Manifest, dig
+from raywright.document import Manifest, dig
 from raywright.importer.meaning import embedded_map
 from raywright.importer.pod_keys import Keys, amounts, as_one, env_value, pod_keys, port_numbers, size_keys, written
 from raywright.language.forms import SUBMITTER_INHERITS, exclusions, form_of
-from raywright.objects.kinds import CLUSTER_PATHS, QUEUE_LABEL
+from raywright.objects.kinds import CLUSTER_PATHS, GROUPS, HEAD, JOB_PATHS, NO_MAXIMUM, QUEUE_LABEL
 from raywright.releases import Target
 
 KINDS = {"RayCluster": "cluster", "RayJob": "job", "RayCronJob": "job", "RayService": "service"}
-JOB_AT: dict[str, KeyPath] = {"RayJob": ("spec",), "RayCronJob": ("spec", "jobTemplate")}
-_NO_MOST_REPLICAS = 2**31 - 1
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 
 
@@ -32,8 +30,8 @@ def lift(manifest: Manifest, target: Target) -> Keys:
     if kind == "RayCronJob":
         # The key decides the kind. If the original has no schedule, `patch` takes this one away again.
         keys.setdefault("schedule", "none")
-    if kind in JOB_AT:
-        keys |= _job_keys(dig(manifest, *JOB_AT[kind]) or {})
+    if kind in JOB_PATHS:
+        keys |= _job_keys(dig(manifest, *JOB_PATHS[kind]) or {})
     if "cluster" not in keys:
         keys |= _cluster_keys(dig(manifest, *CLUSTER_PATHS[kind]) or {}, target)
     excluded = exclusions(form_of(keys["kind"], keys))
@@ -106,13 +104,13 @@ def _submitter(job: dict[str, Any]) -> Keys | bool:
 
 
 def _cluster_keys(cluster: dict[str, Any], target: Target) -> Keys:
-    groups = cluster.get("workerGroupSpecs", [])
+    groups = cluster.get(GROUPS, [])
     names = [dig(group, "groupName") for group in groups]
     keys = {
         "rayVersion": cluster.get("rayVersion") or None,
         "auth": _auth(cluster.get("authOptions", {})),
         "autoscaler": bool(cluster.get("enableInTreeAutoscaling")) and (cluster.get("autoscalerOptions") or True),
-        "head": _head(cluster.get("headGroupSpec", {}), target),
+        "head": _head(cluster.get(HEAD, {}), target),
     }
     if all(names) and len(set(names)) == len(names):
         keys |= written({"workers": {name: _group(group) for name, group in zip(names, groups, strict=True)}})
@@ -145,7 +143,7 @@ def _head(group: dict[str, Any], target: Target) -> Keys:
 
 def _group(group: dict[str, Any]) -> Keys:
     count, fewest = group.get("replicas", 0), group.get("minReplicas", 0)
-    most = group.get("maxReplicas", _NO_MOST_REPLICAS)
+    most = group.get("maxReplicas", NO_MAXIMUM)
     replicas = count
     if fewest < most:
         replicas = {"min": fewest, "max": most} | ({"initial": count} if fewest < count <= most else {})

@@ -10,7 +10,7 @@ from raywright.importer.destination import Destination, File
 from raywright.importer.entries import Imported
 from raywright.importer.pod_keys import Keys
 from raywright.language.options import Options
-from raywright.objects.schema import OLD_RAY_API, RAY_API
+from raywright.objects.kinds import OLD_RAY_API, RAY_API
 
 
 def advice(
@@ -19,7 +19,7 @@ def advice(
     """`options` are the user's own."""
     warnings = []
     for entry, file, compiled, _ in imported:
-        title = entry.original.title
+        title = entry.original.identity
         if entry.is_secret and destination.folder:
             warnings.append(f"{file.name} holds {title}, unencrypted: keep it out of the repository")
         if entry.spec is None and entry.original.is_ray(OLD_RAY_API):

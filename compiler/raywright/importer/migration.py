@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from raywright.diagnostic import Diagnostic
-from raywright.document import Manifest, Origin
+from raywright.document import Manifest
 from raywright.importer.compiled_text import SEPARATOR, compile_texts
 from raywright.importer.destination import Destination, File
 from raywright.importer.entries import Entry, Imported, file_names
@@ -20,12 +20,15 @@ from raywright.importer.spec_fit import fit
 from raywright.importer.tidy_edits import tidy
 from raywright.importer.trial import Trial
 from raywright.language.options import Options
-from raywright.objects.schema import OLD_RAY_API, RAY_API
-from raywright.pipeline.results import EnvironmentBuild, Rendered
-from raywright.plan.changes import Change
-from raywright.plan.offline import plan_between
+from raywright.objects.kinds import OLD_RAY_API, RAY_API
+from raywright.objects.views import Workload
+from raywright.pipeline.clusters import Clusters
+from raywright.pipeline.results import KnownCluster
+from raywright.plan.changes import Change, Planner
+from raywright.plan.normal_form import as_stored
 from raywright.releases import Target
 from raywright.rules.schema_check import conform
+from raywright.sources.files import Files
 
 
 class Migration(NamedTuple):
@@ -46,12 +49,12 @@ class Migration(NamedTuple):
         return SEPARATOR.join(each.file.text for each in self.imported if with_secrets or not each.entry.is_secret)
 
 
-def migrate(paths: Sequence[str], folder: Path | None, options: Options, cwd: Path, *, tidied: bool) -> Migration:
+def migrate(files: Files, paths: Sequence[str], folder: Path | None, options: Options, *, tidied: bool) -> Migration:
     """`folder` is None for stdout. Raises InputError for input or a project that cannot be read."""
     warnings: list[str] = []
-    originals = read_originals(paths, cwd, warnings)
-    needs_cron = any(original.is_ray() and original.kind == "RayCronJob" for original in originals)
-    destination = Destination.of(folder, options, cwd, needs_cron=needs_cron)
+    originals = read_originals(files, paths, warnings)
+    needs_cron = any(original.is_ray() and original.identity.kind == "RayCronJob" for original in originals)
+    destination = Destination.of(files, folder, options, needs_cron=needs_cron)
     failures: list[str] = []
     remaining = originals
     # Leaving an object out changes what the others share and find, so the rest is drafted and proven anew.
@@ -62,9 +65,11 @@ def migrate(paths: Sequence[str], folder: Path | None, options: Options, cwd: Pa
         if not any(verdicts):
             break
         judged = list(zip(remaining, verdicts, strict=True))
-        failures += [f"{each.place}: {each.title} was not imported: {verdict}" for each, verdict in judged if verdict]
+        failures += [
+            f"{each.place}: {each.identity} was not imported: {verdict}" for each, verdict in judged if verdict
+        ]
         remaining = [original for original, verdict in judged if not verdict]
-    faults = faults_in(originals, destination.environment.target, destination.project)
+    faults = faults_in(originals, destination.setup)
     if tidied:
         unrepaired = {rule for each in imported for rule in each.silenced}
         faults = [fault for fault in faults if fault.rule in unrepaired]
@@ -74,16 +79,16 @@ def migrate(paths: Sequence[str], folder: Path | None, options: Options, cwd: Pa
 
 
 def _draft(originals: list[Original], destination: Destination, tidied: bool) -> tuple[list[Entry], File | None]:
-    trial = Trial(destination.project, destination.environment, {})
     selects = any("clusterSelector" in repr(original.manifest) for original in originals)
-    for cluster in destination.clusters() if selects else ():
-        trial.add_cluster(cluster)
+    known = destination.clusters() if selects else []
+    trial = Trial(destination.setup, Clusters(known))
     drafted = {}
     # Clusters come first: a job's submitter inherits from the one that it names.
-    for index, original in sorted(enumerate(originals), key=lambda pair: pair[1].kind != "RayCluster"):
+    for index, original in sorted(enumerate(originals), key=lambda pair: pair[1].identity.kind != "RayCluster"):
         drafted[index] = entry = _entry(original, trial, tidied)
-        if original.kind == "RayCluster":
-            trial.add_cluster(entry.expected)
+        if selects and original.identity.kind == "RayCluster" and (view := Workload(entry.expected).cluster):
+            known.append(KnownCluster(view, original.origin.with_children(None)))
+            trial = trial._replace(clusters=Clusters(known))
     entries = [drafted[index] for index in range(len(originals))]
     specs = [entry.spec for entry in entries if entry.spec]
     if not (destination.may_be_new_project and entries and (len(specs) > 1 or destination.flags)):
@@ -102,11 +107,11 @@ def _entry(original: Original, trial: Trial, tidied: bool) -> Entry:
         return Entry(original, manifest, None)
     spec = fit(manifest, trial)
     # Tidying starts from an exact spec, or it would hide what the draft got wrong.
-    if tidied and not differences(manifest, trial.render(spec).manifest, trial.environment.target):
+    if tidied and not differences(manifest, trial.render(spec).manifest, trial.target):
         spec = tidy(spec, manifest, trial)
         manifest = trial.render(spec).manifest
-    if len(trial.project.environment_names) > 1:
-        spec |= {"only": [trial.environment.name]}
+    if len(trial.setup.project.environment_names) > 1:
+        spec |= {"only": [trial.setup.environment.name]}
     elif "only" in trial.inherited:
         spec |= {"only": None}
     return Entry(original, manifest, spec)
@@ -125,15 +130,11 @@ def _silenced(entries: list[Entry], project_file: File | None, destination: Dest
 
 
 def _changes(imported: list[Imported], target: Target) -> list[Change]:
-    def holding(manifest: Manifest, origin: Origin) -> list[EnvironmentBuild]:
+    def stored(manifest: Manifest) -> Manifest:
         # The planner relies on the types that the schema asks for.
-        sound = conform(essence(manifest, target), target).manifest
-        return [EnvironmentBuild(None, target, None, [Rendered(sound, origin)])]
+        return as_stored(conform(essence(manifest, target), target).manifest, target)
 
-    # One by one, as two may have one name.
-    return [
-        change
-        for entry, _, compiled, _ in imported
-        if entry.spec
-        for change in plan_between(holding(*entry.original), holding(*compiled.objects[0][:2]))
-    ]
+    pairs = (
+        (entry.original.manifest, compiled.objects[0].manifest) for entry, _, compiled, _ in imported if entry.spec
+    )
+    return list(filter(None, (Planner(None, target).update(stored(old), stored(new)) for old, new in pairs)))

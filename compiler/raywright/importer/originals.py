@@ -5,25 +5,24 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
-from raywright.diagnostic import Diagnostic, InputError, RaywrightError, diagnose, has_errors
-from raywright.document import Manifest, Origin, Source, Traced, dig
+from raywright.diagnostic import Diagnostic, InputError, RaywrightError, has_errors
+from raywright.document import Manifest, Origin, Source, Traced
 from raywright.importer import server_fields
-from raywright.importer.first_draft import KINDS
 from raywright.importer.meaning import embedded_map, identical
 from raywright.language.project import Project
-from raywright.objects.schema import OLD_RAY_API, RAY_API
-from raywright.pipeline.ignores import unsilenced
-from raywright.releases import Target
-from raywright.rules.neighbours import check_environment
-from raywright.rules.runner import check_manifest
+from raywright.objects.identity import Identity
+from raywright.objects.kinds import OLD_RAY_API, RAY_API, RAY_KINDS
+from raywright.pipeline.results import Setup
+from raywright.pipeline.stages import compile_documents
 from raywright.rules.schema_check import is_tool_config
 from raywright.sources import recognition
-from raywright.sources.discovery import by_project, select
-from raywright.sources.inputs import ReadFile, read_files
-from raywright.yamlio import dump, locate
+from raywright.sources.discovery import select
+from raywright.sources.files import Files
+from raywright.sources.inputs import Document, ReadFile, read_file
+from raywright.sources.project_files import by_project
+from raywright.yamlio import dump
 
 _DOCUMENT_MARK = re.compile(r"(---|\.\.\.)(\s|$)")
 
@@ -35,27 +34,15 @@ class Original(NamedTuple):
     origin: Origin
 
     @property
-    def kind(self) -> str:
-        return str(self.manifest.get("kind"))
-
-    @property
-    def name(self) -> str:
-        return str(dig(self.manifest, "metadata", "name") or dig(self.manifest, "metadata", "generateName") or "")
-
-    @property
-    def namespace(self) -> str:
-        return str(dig(self.manifest, "metadata", "namespace") or "")
-
-    @property
-    def title(self) -> str:
-        return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
+    def identity(self) -> Identity:
+        return Identity.of(self.manifest)
 
     @property
     def place(self) -> str:
         return f"{self.origin.source.name}:{self.origin.line}"
 
     def is_ray(self, api_version: str = RAY_API) -> bool:
-        return self.kind in KINDS and self.manifest.get("apiVersion") == api_version
+        return self.identity.kind in RAY_KINDS and self.manifest.get("apiVersion") == api_version
 
     def text(self) -> str:
         """As it was written, comments and all, if it has a document to itself and has lost nothing."""
@@ -70,17 +57,17 @@ class Original(NamedTuple):
         return text if is_whole else dump(self.manifest)
 
 
-def read_originals(paths: Sequence[str], cwd: Path, warnings: list[str]) -> list[Original]:
+def read_originals(files: Files, paths: Sequence[str], warnings: list[str]) -> list[Original]:
     """Raises InputError if a file does not parse, since importing the rest would lose objects in silence."""
-    by_project(paths, cwd)  # Refuses a path that does not exist.
-    selection = select(Project(cwd), paths, cwd, beyond_sources=True)
+    by_project(files, paths)  # Refuses a path that does not exist.
+    selection = select(files, Project(files.cwd), paths, beyond_sources=True)
     warnings += [f"skipped {folder.name}, which is a Raywright project" for folder in selection.other_projects]
-    files = read_files(selection.files, cwd)
-    patches = recognition.KustomizePatches([entry.file.path for entry in files if entry.file.path], cwd)
+    read = [read_file(files, file) for file in selection.files]
+    patches = recognition.KustomizePatches(files, [entry.file.path for entry in read if entry.file.path])
     originals: dict[str, Original] = {}
     faults: list[Diagnostic] = []
-    for entry in files:
-        if reason := _reason_to_skip(entry, patches):
+    for entry in read:
+        if reason := _reason_to_skip(files, entry, patches):
             warnings.append(f"skipped {entry.source.name}, {reason}")
             continue
         faults += entry.faults
@@ -95,11 +82,11 @@ def read_originals(paths: Sequence[str], cwd: Path, warnings: list[str]) -> list
     return list(originals.values())
 
 
-def _reason_to_skip(entry: ReadFile, patches: recognition.KustomizePatches) -> str | None:
+def _reason_to_skip(files: Files, entry: ReadFile, patches: recognition.KustomizePatches) -> str | None:
     path = entry.file.path
     if path is None or entry.file.named:
         return None
-    if recognition.in_helm_chart(path) or recognition.trips_over_template(entry.source, entry.faults):
+    if recognition.in_helm_chart(files, path) or recognition.trips_over_template(entry.source, entry.faults):
         return "a template: import the output of `helm template` instead"
     return "a kustomize patch: import the output of `kustomize build` to get its effect" if path in patches else None
 
@@ -111,19 +98,13 @@ def _objects_in(entry: ReadFile, warnings: list[str]) -> Iterator[Original]:
             continue
         original = Original(server_fields.authored(value), origin)
         if maker := server_fields.maker(value):
-            warnings.append(f"skipped {original.title}: {maker} makes it, so that is the one to import")
+            warnings.append(f"skipped {original.identity}: {maker} makes it, so that is the one to import")
             continue
-        warnings += [f"{original.title} comes from a cluster: {doubt}" for doubt in server_fields.doubts(value)]
+        warnings += [f"{original.identity} comes from a cluster: {doubt}" for doubt in server_fields.doubts(value)]
         yield original
 
 
-def faults_in(originals: list[Original], target: Target, project: Project) -> list[Diagnostic]:
+def faults_in(originals: list[Original], setup: Setup) -> list[Diagnostic]:
     """What `check` says of them, at the lines of the input."""
-    checked = [check_manifest(original.manifest, target, project.gitops) for original in originals]
-    findings = [(index, *found) for index, each in enumerate(checked) for found in each.findings]
-    findings += check_environment([each.workload for each in checked])
-    faults = []
-    for index, rule, finding in sorted(findings, key=lambda found: found[0]):
-        origin = locate(Traced(*originals[index]), finding.path, finding.within)
-        faults.append(diagnose(rule.id, origin, finding.message, finding.hint, finding.severity or rule.severity))
-    return list(unsilenced(faults, project.settings))
+    compiled = compile_documents((Document(Traced(*original), is_spec=False) for original in originals), setup)
+    return [diagnostic for each in compiled for diagnostic in each.diagnostics]

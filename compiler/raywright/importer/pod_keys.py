@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from raywright.document import dig
 from raywright.lower.pod_template import GPU
+from raywright.objects.views import first_container
 
 Keys: TypeAlias = dict[str, Any]
 
@@ -25,7 +26,7 @@ def written(keys: Keys) -> Keys:
 
 def pod_keys(template: Any) -> Keys:
     pod = dig(template, "spec") or {}
-    container = ray_container(template)
+    container = first_container(template)
     policy, secrets = container.get("imagePullPolicy"), pod.get("imagePullSecrets", [])
     keys = {
         "image": container.get("image"),
@@ -43,15 +44,11 @@ def pod_keys(template: Any) -> Keys:
     return written(keys)
 
 
-def ray_container(template: Any) -> dict[str, Any]:
-    return dig(template, "spec", "containers", 0) or {}
-
-
 def amounts(template: Any) -> dict[str, Keys]:
     """Each resource's `request` and `limit`, as far as they are written."""
     bounds: dict[str, Keys] = {}
     for side, key in (("requests", "request"), ("limits", "limit")):
-        for name, text in (dig(ray_container(template), "resources", side) or {}).items():
+        for name, text in (dig(first_container(template), "resources", side) or {}).items():
             is_count = text.isascii() and text.isdigit() and len(text) < 16 and text == str(int(text))
             bounds.setdefault(name, {})[key] = int(text) if is_count else text
     return bounds
@@ -71,7 +68,7 @@ def as_one(bounds: Keys) -> Any:
 
 
 def port_numbers(template: Any) -> Keys:
-    ports = ray_container(template).get("ports", [])
+    ports = first_container(template).get("ports", [])
     return _leading(ports, "name", lambda port: None if "protocol" in port else port.get("containerPort"))
 
 

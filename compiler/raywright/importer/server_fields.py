@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from raywright.document import Manifest, dig
 from raywright.importer.draft_edits import without
-from raywright.objects.kinds import CLUSTER_PATHS, QUEUE_LABEL
+from raywright.objects.kinds import CLUSTER_PATHS, GROUPS, is_queued
 from raywright.plan.normal_form import LAST_APPLIED, MARK_PREFIX
 
 _METADATA = (
@@ -46,11 +46,11 @@ def authored(manifest: Manifest) -> Manifest:
 
 def _without_orders(manifest: Manifest) -> Manifest:
     """The autoscaler names the pods to delete in the spec itself."""
-    groups = dig(manifest, "spec", "workerGroupSpecs")
+    groups = dig(manifest, "spec", GROUPS)
     if manifest.get("kind") != "RayCluster" or not isinstance(groups, list):
         return manifest
     cleaned = [without(g, ("scaleStrategy", "workersToDelete")) if isinstance(g, dict) else g for g in groups]
-    return manifest | {"spec": manifest["spec"] | {"workerGroupSpecs": cleaned}}
+    return manifest | {"spec": manifest["spec"] | {GROUPS: cleaned}}
 
 
 def doubts(manifest: Manifest) -> list[str]:
@@ -61,6 +61,6 @@ def doubts(manifest: Manifest) -> list[str]:
     found = []
     if kind == "RayCluster" and dig(manifest, "spec", "enableInTreeAutoscaling"):
         found.append("each group's `initial` is the size that the autoscaler had chosen")
-    if dig(manifest, "metadata", "labels", QUEUE_LABEL):
+    if is_queued(manifest):
         found.append("Kueue may have written `suspend` and the pods' placement, labels and annotations")
     return found

@@ -9,15 +9,16 @@ from typing import Any
 from raywright.document import KeyPath, Manifest, dig
 from raywright.importer.common_keys import common_keys, less
 from raywright.importer.draft_edits import HATCHES, has, nodes, pod_holders, with_value, without
-from raywright.importer.first_draft import JOB_AT, lift
+from raywright.importer.first_draft import lift
 from raywright.importer.fragments import fragment_between
 from raywright.importer.meaning import EMBEDDED_YAML, essence, same_embedded
-from raywright.importer.pod_keys import Keys, ray_container, written
+from raywright.importer.pod_keys import Keys, written
 from raywright.importer.trial import Trial
 from raywright.language.forms import SUBMITTER_INHERITS
 from raywright.language.pod_models import POD_KEYS
 from raywright.lower.mounts import volume_name
-from raywright.objects.kinds import CLUSTER_PATHS
+from raywright.objects.kinds import CLUSTER_PATHS, GROUPS, HEAD, JOB_PATHS
+from raywright.objects.views import first_container
 from raywright.rules.schema_check import conform
 
 _AUTH_MODE = "RAY_AUTH_MODE"
@@ -43,7 +44,7 @@ _MAY_BE_IMPLIED: tuple[KeyPath, ...] = (
 
 
 def fit(original: Manifest, trial: Trial) -> Keys:
-    wanted = essence(original, trial.environment.target)
+    wanted = essence(original, trial.target)
     draft = _without_refused(first_draft(original, trial), trial)
     draft = _with_hatches(draft, wanted, trial)
     draft = _without_rewritten(draft, wanted, trial)
@@ -52,7 +53,7 @@ def fit(original: Manifest, trial: Trial) -> Keys:
 
 def first_draft(original: Manifest, trial: Trial) -> Keys:
     """From the part of `original` that fits the schema, so that lifting need not check a type."""
-    target = trial.environment.target
+    target = trial.target
     return lift(essence(conform(original, target).manifest, target), target)
 
 
@@ -91,12 +92,12 @@ def _switched_off(spec: Keys, path: KeyPath) -> Keys:
 def _with_hatches(draft: Keys, wanted: Manifest, trial: Trial) -> Keys:
     kind = wanted["kind"]
     groups = {
-        path: (*CLUSTER_PATHS[kind], *(("workerGroupSpecs", index - 1) if index else ("headGroupSpec",)), "template")
+        path: (*CLUSTER_PATHS[kind], *((GROUPS, index - 1) if index else (HEAD,)), "template")
         for index, (path, _) in enumerate(nodes(draft))
     }
     submitter: dict[KeyPath, KeyPath] = {}
     if draft.get("submitter"):
-        submitter[("submitter",)] = (*JOB_AT[kind], "submitterPodTemplate")
+        submitter[("submitter",)] = (*JOB_PATHS[kind], "submitterPodTemplate")
     # The submitter comes second, since it inherits from the finished head.
     for templates in filter(None, (groups, submitter)):
         rendered = trial.render(_masking(draft, trial.inherited)).manifest
@@ -110,16 +111,16 @@ def _with_hatches(draft: Keys, wanted: Manifest, trial: Trial) -> Keys:
 
 
 def _hatches(have: Any, want: Any) -> Keys:
-    if not (ray_container(have) and isinstance(container := dig(want, "spec", "containers", 0), dict)):
+    if not (first_container(have) and (container := first_container(want))):
         return {}
     pod = have["spec"] | {"containers": [container]}
-    fragments = fragment_between(ray_container(have), container), fragment_between(pod, want["spec"])
+    fragments = fragment_between(first_container(have), container), fragment_between(pod, want["spec"])
     return written(dict(zip(("container", "pod"), fragments, strict=True)))
 
 
 def _without_rewritten(draft: Keys, wanted: Manifest, trial: Trial) -> Keys:
     """Text that a first-class key would change is left for `patch`."""
-    place = JOB_AT.get(wanted["kind"], ("spec",))
+    place = JOB_PATHS.get(wanted["kind"], ("spec",))
     rendered = trial.render(_masking(draft, trial.inherited)).manifest if REWRITTEN.keys() & draft else {}
     for key, field in REWRITTEN.items():
         have, want = dig(rendered, *place, field), dig(wanted, *place, field)
@@ -129,7 +130,7 @@ def _without_rewritten(draft: Keys, wanted: Manifest, trial: Trial) -> Keys:
 
 
 def _with_patch(spec: Keys, wanted: Manifest, trial: Trial) -> Keys:
-    rendered, place = trial.render(spec).manifest, JOB_AT.get(wanted["kind"], ("spec",))
+    rendered, place = trial.render(spec).manifest, JOB_PATHS.get(wanted["kind"], ("spec",))
     for path in ((*place, field) for field in EMBEDDED_YAML):
         if has(rendered, path) and same_embedded(dig(rendered, *path), dig(wanted, *path)):
             rendered = with_value(rendered, path, dig(wanted, *path))

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import io
 import re
 from collections.abc import Container, Iterator
 from itertools import chain, count
 from typing import Any
 
-from _ruamel_yaml import CEmitter
 from ruamel.yaml import events
 
 from raywright.document import KeyPath, dig
@@ -16,7 +14,7 @@ from raywright.importer.draft_edits import pod_holders, with_value
 from raywright.importer.pod_keys import Keys
 from raywright.language.variables import MARK
 from raywright.yamlio import dump
-from raywright.yamlio.writer import text_style
+from raywright.yamlio.writer import emit, text_style
 
 _ORDER = (
     *("kind", "name", "namespace", "only", "labels", "annotations", "queue", "suspend", "schedule", "timeZone"),
@@ -70,12 +68,7 @@ def escaped(value: Any) -> Any:
 
 def styled(data: Keys) -> str:
     """As `yamlio.dump` would write it, but with short maps and lists on one line."""
-    output = io.StringIO()
-    emit = CEmitter(output, allow_unicode=True, width=2**30).emit
-    opening = events.StreamStartEvent(), events.DocumentStartEvent(explicit=False)
-    for event in chain(opening, _events(escaped(data), ()), [events.DocumentEndEvent(), events.StreamEndEvent()]):
-        emit(event)
-    return re.sub(r"\n\.\.\.\n\Z", "\n", output.getvalue())
+    return emit(_events(escaped(data), ()))
 
 
 def _events(value: Any, path: KeyPath) -> Iterator[Any]:

@@ -10,14 +10,12 @@ from typing import Any, TypeAlias
 
 from raywright.document import KeyPath, Manifest, dig
 from raywright.importer.draft_edits import has, pod_holders, with_value, without
-from raywright.importer.first_draft import JOB_AT
 from raywright.importer.meaning import identical
 from raywright.importer.pod_keys import Keys
 from raywright.importer.spec_fit import REWRITTEN, first_draft
 from raywright.importer.trial import Trial
 from raywright.language.pod_models import MOUNT_OPTIONS
-from raywright.objects.kinds import CLUSTER_PATHS
-from raywright.rules.runner import check_manifest
+from raywright.objects.kinds import CLUSTER_PATHS, JOB_PATHS
 
 Edit: TypeAlias = Callable[[Keys], Keys]
 
@@ -66,13 +64,13 @@ def tidy(spec: Keys, original: Manifest, trial: Trial) -> Keys:
 
 def _findings(spec: Keys, trial: Trial) -> set[str]:
     attempt = trial.render(spec)
-    checked = check_manifest(attempt.manifest, trial.environment.target, trial.project.gitops)
+    checked = trial.setup.rules.check_manifest(attempt.manifest, trial.target, trial.setup.project.gitops)
     return {diagnostic.rule for diagnostic in attempt.diagnostics} | {rule.id for rule, _ in checked.findings}
 
 
 def _edits(spec: Keys, draft: Keys, kind: str, trial: Trial) -> Iterator[Edit]:
     for key, field in REWRITTEN.items():
-        if has(spec, path := ("patch", *JOB_AT.get(kind, ("spec",)), field)) and draft.get(key):
+        if has(spec, path := ("patch", *JOB_PATHS.get(kind, ("spec",)), field)) and draft.get(key):
             yield partial(_out_of_patch, path=path, keys={key: draft[key]})
     in_patch = ("patch", *CLUSTER_PATHS[kind])
     needless = _NEEDLESS | {(*in_patch, *path): value for path, value in _NEEDLESS_IN_CLUSTER.items()}
@@ -85,7 +83,7 @@ def _edits(spec: Keys, draft: Keys, kind: str, trial: Trial) -> Iterator[Edit]:
         if has(spec, path) and identical(dig(spec, *path), value):
             yield partial(without, path=path)
     yield partial(_without_absent_params, path=(*in_patch, "workerGroupSpecs"))
-    yield partial(_without_standard_ports, standard=trial.environment.target.standard_head_ports)
+    yield partial(_without_standard_ports, standard=trial.target.standard_head_ports)
     for name, paths in _names(spec).items():
         yield partial(_without_name, name=name, paths=paths)
 

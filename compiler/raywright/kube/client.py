@@ -5,19 +5,14 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from raywright.diagnostic import RaywrightError
 from raywright.document import Manifest
 from raywright.kube.connection import Connection, Reply
-from raywright.plan.changes import Identity
+from raywright.objects.identity import Identity
 from raywright.yamlio import dump
 
 FIELD_MANAGER = "raywright"
 _PAGE = 500
 _METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1, application/json"
-
-
-class Forbidden(RaywrightError):
-    """The user may not list this."""
 
 
 class Resource(NamedTuple):
@@ -33,11 +28,12 @@ class Resource(NamedTuple):
         return f"{_root(self.api_version)}{scope}/{self.plural}"
 
 
-class Objects:
+class Client:
     """A manifest names its object, so it must have its namespace filled in. Writes return the server's reply."""
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
+        self.namespace = connection.namespace
         self._resources: dict[str, dict[str, Resource]] = {}
 
     def resources(self, api_version: str, *, fresh: bool = False) -> dict[str, Resource]:
@@ -61,10 +57,8 @@ class Objects:
     def get(self, manifest: Manifest) -> Manifest | None:
         if not self.resource(manifest):
             return None
-        reply = self.connection.request("GET", self._path(manifest))
-        if not reply.ok and reply.status != 404:
-            raise reply.error(f"read {Identity.of(manifest)}")
-        return reply.json() if reply.ok else None
+        reply = self.connection.request("GET", self.path(manifest))
+        return None if reply.status == 404 else reply.checked(f"read {Identity.of(manifest)}").json()
 
     def find(
         self, api_version: str, kind: str, namespace: str | None, *, metadata_only: bool = False, **selectors: str
@@ -76,10 +70,7 @@ class Objects:
         query = selectors | {"limit": str(_PAGE)}
         while resource:
             reply = self.connection.request("GET", resource.path(namespace), query=query, headers=headers)
-            if not reply.ok:
-                error = reply.error(f"list {resource.plural}")
-                raise Forbidden(error.message, error.hint) if reply.status == 403 else error
-            page = reply.json()
+            page = reply.checked(f"list {resource.plural}").json()
             found += [item | {"apiVersion": api_version, "kind": kind} for item in page.get("items") or []]
             query["continue"] = page.get("metadata", {}).get("continue", "")
             if not query["continue"]:
@@ -96,8 +87,10 @@ class Objects:
     def json_patch(self, manifest: Manifest, operations: list[dict[str, Any]], *, dry_run: bool = False) -> Reply:
         return self._patch(manifest, "json-patch+json", operations, dry_run, fieldValidation="Strict")
 
-    def merge_patch(self, manifest: Manifest, patch: Manifest, *, dry_run: bool = False) -> Reply:
-        return self._patch(manifest, "merge-patch+json", patch, dry_run)
+    def merge_patch(
+        self, manifest: Manifest, patch: Manifest, *, dry_run: bool = False, manager: str = FIELD_MANAGER
+    ) -> Reply:
+        return self._patch(manifest, "merge-patch+json", patch, dry_run, fieldManager=manager)
 
     def try_creating(self, manifest: Manifest) -> Reply:
         """A dry run. The server checks the object before its name, so 409 means that it is valid."""
@@ -108,17 +101,17 @@ class Objects:
         # Without a policy, a Job's pods would be left running.
         options = {"propagationPolicy": "Background", "preconditions": {"uid": live["metadata"]["uid"]}}
         body = options | ({"dryRun": ["All"]} if dry_run else {})
-        return self.connection.request("DELETE", self._path(live), query=_dry_run(dry_run), body=body)
+        return self.connection.request("DELETE", self.path(live), query=_dry_run(dry_run), body=body)
 
     def _patch(self, manifest: Manifest, form: str, body: Any, dry_run: bool, **options: str) -> Reply:
         query = {"fieldManager": FIELD_MANAGER} | options | _dry_run(dry_run)
         headers = {"Content-Type": f"application/{form}"}
-        return self.connection.request("PATCH", self._path(manifest), query=query, body=body, headers=headers)
+        return self.connection.request("PATCH", self.path(manifest), query=query, body=body, headers=headers)
 
     def _collection(self, manifest: Manifest) -> str:
         return self.resources(manifest["apiVersion"])[manifest["kind"]].path(manifest["metadata"].get("namespace"))
 
-    def _path(self, manifest: Manifest) -> str:
+    def path(self, manifest: Manifest) -> str:
         return f"{self._collection(manifest)}/{quote(manifest['metadata']['name'], safe='')}"
 
 

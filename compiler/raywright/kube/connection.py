@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import json
 import re
+import ssl
 import time
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
-from urllib.parse import urlencode
+from urllib.parse import unquote, urlencode
 
 import urllib3
 
-from raywright.diagnostic import RaywrightError
+from raywright.diagnostic import RaywrightError, quoted
 from raywright.document import dig
+from raywright.kube.errors import AccessError, ConflictError, UnavailableError, Unreachable
 from raywright.kube.kubeconfig import Access, find_access
 from raywright.masking import mask_text
 from raywright.version import __version__
@@ -25,19 +27,11 @@ PAUSES = (0.25, 0.5, 1.0, 2.0, 4.0)
 PARALLEL_REQUESTS = 8
 
 _NO_RIGHTS = re.compile(r'User ".*" cannot |attempting to grant RBAC')
+_MISSING_RIGHT = re.compile(r'User "(.*?)" cannot (\w+) resource "(.*?)"(?:.* in the namespace "(.*?)")?')
 _CHUNK = 1 << 16
 _LONGEST_MESSAGE = 2000
 # Server-side apply answers a manifest that does not fit the schema with 500, and would do so again.
 _SCHEMA_FAULTS = ("failed to create typed patch object", "field not declared in schema")
-
-
-class Unreachable(RaywrightError):
-    """No answer came. If `sent`, the server may have acted on the request all the same."""
-
-    def __init__(self, message: str, hint: str, *, sent: bool, lasting: bool = False) -> None:
-        super().__init__(message, hint)
-        self.sent = sent
-        self.lasting = lasting
 
 
 class Reply(NamedTuple):
@@ -90,22 +84,34 @@ class Reply(NamedTuple):
 
     def error(self, doing: str) -> RaywrightError:
         """The error for a reply that is not `ok`. `doing` reads like "read RayJob ml/train"."""
-        if self.lacks_rights:
+        message = f"cannot {doing}: {self.message or 'no reason given'} (HTTP {self.status})"
+        if self.status == 403:
+            if right := _MISSING_RIGHT.search(self.message):
+                user, verb, resource, namespace = right.groups()
+                where = f" in namespace {quoted(namespace)}" if namespace else ""
+                message = f"cannot {doing}: user {quoted(user)} lacks the right to {verb} {resource}{where}"
             hint = "ask the cluster's administrator for that right; `kubectl auth can-i --list` shows yours"
-        else:
-            hint = "the server is overloaded or unwell: try again later" if self.is_transient else ""
-        return RaywrightError(f"cannot {doing}: {self.message or 'no reason given'} (HTTP {self.status})", hint)
+            return AccessError(message, hint if self.lacks_rights else "")
+        if self.is_transient:
+            return UnavailableError(message, "the server is overloaded or unwell: try again later")
+        return (ConflictError if self.status == 409 else RaywrightError)(message)
+
+    def checked(self, doing: str) -> Reply:
+        if not self.ok:
+            raise self.error(doing)
+        return self
 
 
 class Connection:
-    """`context` is None inside a pod. `namespace` is that of `-n`, else the context's, else `default`."""
+    """Takes kubectl's three flags, and sends nothing yet. `context` is None inside a pod."""
 
-    def __init__(self, access: Access, namespace: str | None = None) -> None:
+    def __init__(self, kubeconfig: str | None = None, context: str | None = None, namespace: str | None = None) -> None:
+        access = find_access(kubeconfig, context)
         self.context = access.context
         self.namespace = namespace or access.namespace or "default"
         self.server = mask_text(access.server)
         self.access = access
-        self.pool = access.open_pool(PARALLEL_REQUESTS)
+        self.pool = _open_pool(access)
 
     def request(
         self,
@@ -124,13 +130,13 @@ class Connection:
         passing 5xx replies are retried; with `retry=False` the request is sent at most once.
         """
         last_start = time.monotonic() + RETRY_SECONDS
-        pauses = list(PAUSES) if retry else []
+        pauses, timeout = list(PAUSES) if retry else [], timeout or REQUEST_SECONDS
         while True:
             pause = pauses.pop(0) if pauses else float("inf")
             try:
-                reply = self._exchange(method, path, query, body, headers, timeout or REQUEST_SECONDS)
-            except Unreachable as error:
-                if error.lasting or time.monotonic() + pause > last_start:
+                reply = self._read(self._open(method, path, query, body, headers, timeout), timeout)
+            except Unreachable:
+                if time.monotonic() + pause > last_start:
                     raise
             else:
                 asked = reply.headers.get("Retry-After", "")
@@ -151,19 +157,10 @@ class Connection:
         """The body of one GET as it arrives. Only `idle_timeout` bounds the silence between its pieces."""
         response = self._open("GET", path, query, None, headers, idle_timeout)
         if not 200 <= response.status < 300:
-            raise self._read(response, REQUEST_SECONDS).error(doing)
+            error = self._read(response, REQUEST_SECONDS).error(doing)
+            # A kubelet or a log agent that answers with an error seldom mends, so that is no outage to wait out.
+            raise RaywrightError(error.message, error.hint) if isinstance(error, UnavailableError) else error
         yield from self._chunks(response)
-
-    def _exchange(
-        self,
-        method: str,
-        path: str,
-        query: Mapping[str, str] | None,
-        body: Any,
-        headers: Mapping[str, str] | None,
-        timeout: float,
-    ) -> Reply:
-        return self._read(self._open(method, path, query, body, headers, timeout), timeout)
 
     def _open(
         self,
@@ -226,22 +223,33 @@ class Connection:
         finally:
             response.release_conn()
 
-    def _unreachable(self, error: BaseException) -> Unreachable:
+    def _unreachable(self, error: BaseException) -> RaywrightError:
         faults = urllib3.exceptions
-        sent = not isinstance(error, faults.ConnectTimeoutError | faults.ProxyError | faults.LocationValueError)
         cause = error
         while inner := cause.__cause__ or next((a for a in cause.args if isinstance(a, BaseException)), None):
             cause = inner
         reason = "no answer in time" if isinstance(cause, TimeoutError) else getattr(cause, "strerror", None) or cause
-        untrusted = "CERTIFICATE" in str(cause).upper()
-        return Unreachable(
-            mask_text(f"cannot reach the cluster at {self.server}: {reason}"),
-            "check the kubeconfig's certificates" if untrusted else "check the network, the VPN and --context",
-            sent=sent and not untrusted,
-            lasting=untrusted or isinstance(error, faults.LocationValueError),
-        )
+        message = mask_text(f"cannot reach the cluster at {self.server}: {reason}")
+        if "CERTIFICATE" in str(cause).upper() or isinstance(error, faults.LocationValueError):
+            return RaywrightError(message, "check the kubeconfig's certificates and its server")
+        sent = not isinstance(error, faults.ConnectTimeoutError | faults.ProxyError)
+        return Unreachable(message, "check the network, the VPN and --context", sent=sent)
 
 
-def connect(kubeconfig: str | None = None, context: str | None = None, namespace: str | None = None) -> Connection:
-    """Takes kubectl's three flags. Nothing is sent yet."""
-    return Connection(find_access(kubeconfig, context), namespace)
+def _open_pool(access: Access) -> urllib3.PoolManager:
+    options: dict[str, Any] = access.tls | {"maxsize": PARALLEL_REQUESTS}
+    if options["cert_reqs"] == ssl.CERT_NONE:
+        urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
+    try:
+        if access.proxy and access.proxy.startswith("socks"):
+            from urllib3.contrib.socks import SOCKSProxyManager
+
+            return SOCKSProxyManager(access.proxy, **options)
+        if access.proxy:
+            login = urllib3.make_headers(
+                proxy_basic_auth=unquote(urllib3.util.parse_url(access.proxy).auth or "") or None
+            )
+            return urllib3.ProxyManager(access.proxy, proxy_headers=login, **options)
+    except (ImportError, ValueError, AssertionError) as error:
+        raise RaywrightError(mask_text(f"cannot use the kubeconfig's proxy: {error}"), "check `proxy-url`") from None
+    return urllib3.PoolManager(**options)

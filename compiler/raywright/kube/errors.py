@@ -10,7 +10,7 @@ class NotFoundError(RaywrightError):
 
 
 class ConflictError(RaywrightError):
-    """The request does not fit what is on the cluster: an id is taken, a job still runs, another owns it."""
+    """The request does not fit what is on the cluster: an id is taken, a job still runs, an object has changed."""
 
 
 class AccessError(RaywrightError):
@@ -19,3 +19,11 @@ class AccessError(RaywrightError):
 
 class UnavailableError(RaywrightError):
     """The cluster cannot be reached, or its head is not ready. A later try may work."""
+
+
+class Unreachable(UnavailableError):
+    """No answer came. If `sent`, the server may have acted on the request all the same."""
+
+    def __init__(self, message: str, hint: str, *, sent: bool) -> None:
+        super().__init__(message, hint)
+        self.sent = sent

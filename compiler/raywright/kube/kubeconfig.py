@@ -1,62 +1,78 @@
 """Finds the cluster and its credentials as kubectl does. This is the only module that imports `kubernetes`."""
 
-from __future__ import annotations
-
-import logging
+import base64
 import os
+import ssl
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, TypeAlias
 
 import urllib3
-from kubernetes.client import Configuration
-from kubernetes.client.rest import RESTClientObject
-from kubernetes.config import ConfigException, incluster_config, kube_config
 
-from raywright.diagnostic import RaywrightError, listing, quoted, suggest
+from raywright.diagnostic import InputError, RaywrightError, listing, quoted, suggest
+from raywright.kube.credential_plugin import has_expired, run_plugin
 from raywright.masking import mask_text
+from raywright.yamlio import decode, parse
 
-_REUSE_SECONDS = 30
+Entry: TypeAlias = dict[str, Any]
+
+_PATH_KEYS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+_FROM_PLUGIN = {"clientCertificateData": "client-certificate-data", "clientKeyData": "client-key-data"}
 
 
 class Access:
     """One context of a kubeconfig, or the service account of the pod that we run in (then `context` is None)."""
 
-    def __init__(self, settings: Any, context: str | None, namespace: str | None, act_as: dict[str, Any]) -> None:
-        self.context = context
-        self.namespace = namespace
-        self.server: str = settings.host
-        self._settings = settings
-        self._act_as = act_as
-        self._lock = threading.Lock()
-        self._authorization = settings.api_key.get("BearerToken")
-        self._read_at = time.monotonic()
+    def __init__(
+        self, context: str | None, namespace: str | None, cluster: Entry, user: Entry, files: str = ""
+    ) -> None:
+        # Importing these takes longer than all of an offline command.
+        from kubernetes import config
+        from requests.utils import get_environ_proxies, select_proxy
 
-    def open_pool(self, size: int) -> urllib3.PoolManager:
-        self._settings.connection_pool_maxsize = size
-        if not self._settings.verify_ssl:
-            urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
-        with _plain_errors("cannot use the kubeconfig's proxy"):
-            pool: urllib3.PoolManager = RESTClientObject(self._settings).pool_manager
-        return pool
+        self.context, self.namespace = context, namespace
+        self._cluster, self._user, self._lock = cluster, user, threading.Lock()
+        self._issued = run_plugin(user["exec"], cluster) if user.get("exec") and not user.get("token") else {}
+        # The client's own Configuration would set the levels of the host program's loggers.
+        settings = self._settings = SimpleNamespace(api_key={}, ssl_ca_cert=None, cert_file=None, key_file=None)
+        if context is None:
+            config.load_incluster_config(settings)
+        elif "auth-provider" in user:
+            # A refreshed OIDC token must be saved, as its refresh token may be good for one use only.
+            config.load_kube_config(files, context, settings)
+        else:
+            issued = {key: self._issued[field].encode() for field, key in _FROM_PLUGIN.items() if field in self._issued}
+            own = {key: value for key, value in user.items() if key != "exec"}
+            own |= {key: base64.b64encode(value).decode() for key, value in issued.items()}
+            parts = {"cluster": cluster, "user": own, "context": {"cluster": context, "user": context}}
+            one_context = {f"{kind}s": [{"name": context, kind: part}] for kind, part in parts.items()}
+            config.load_kube_config_from_dict(one_context, context, settings)
+        self.server: str = settings.host
+        self.proxy: str | None = cluster.get("proxy-url") or select_proxy(self.server, get_environ_proxies(self.server))
+        self.tls: Entry = {
+            "cert_reqs": ssl.CERT_NONE if cluster.get("insecure-skip-tls-verify") else ssl.CERT_REQUIRED,
+            "ca_certs": settings.ssl_ca_cert,
+            "cert_file": settings.cert_file,
+            "key_file": settings.key_file,
+            "server_hostname": cluster.get("tls-server-name"),
+        }
 
     def headers(self) -> urllib3.HTTPHeaderDict:
-        with self._lock:
-            # The client would run an exec plugin for each request once its token has under five minutes left.
-            if time.monotonic() - self._read_at > _REUSE_SECONDS:
-                with _plain_errors("cannot renew the credentials"):
-                    self._authorization = self._settings.get_api_key_with_prefix("BearerToken")
-                self._read_at = time.monotonic()
-        headers = urllib3.HTTPHeaderDict()
-        if self._authorization:
+        with self._lock, _plain_errors("cannot renew the credentials"):
+            if has_expired(self._issued):
+                self._issued = run_plugin(self._user["exec"], self._cluster)
+            if refresh := getattr(self._settings, "refresh_api_key_hook", None):
+                refresh(self._settings)
+        token, headers = self._issued.get("token"), urllib3.HTTPHeaderDict()
+        if authorization := f"Bearer {token}" if token else next(iter(self._settings.api_key.values()), None):
             # A token file usually ends in a newline.
-            headers["Authorization"] = " ".join(self._authorization.split())
-        if self._act_as.get("as"):
-            headers["Impersonate-User"] = str(self._act_as["as"])
-            for group in self._act_as.get("as-groups") or []:
+            headers["Authorization"] = " ".join(authorization.split())
+        if self._user.get("as"):
+            headers["Impersonate-User"] = str(self._user["as"])
+            for group in self._user.get("as-groups") or []:
                 headers.add("Impersonate-Group", str(group))
         return headers
 
@@ -65,79 +81,66 @@ def find_access(kubeconfig: str | None, context: str | None) -> Access:
     if kubeconfig and not os.path.exists(os.path.expanduser(kubeconfig)):
         raise RaywrightError(f"--kubeconfig: {quoted(kubeconfig)} does not exist", "give the path of a kubeconfig")
     listed = [kubeconfig] if kubeconfig else (os.environ.get("KUBECONFIG") or "~/.kube/config").split(os.pathsep)
-    paths = [Path(path).expanduser() for path in listed if path]
     # kubectl skips files that are missing or empty.
-    paths = [path for path in paths if path.exists() and (path.is_fifo() or path.stat().st_size)]
-    if paths:
-        with _plain_errors(f"cannot use the kubeconfig {os.pathsep.join(map(str, paths))}"):
-            access = _from_files(paths, context)
-        if access:
+    paths = [path for name in listed if name and (path := Path(name).expanduser()).exists()]
+    with _plain_errors(f"cannot use the kubeconfig {os.pathsep.join(map(str, paths))}"):
+        if access := _from_files({path: config for path in paths for config in _read(path)}, context):
             return access
-    if not context and os.environ.get(incluster_config.SERVICE_HOST_ENV_NAME):
+    if not context and os.environ.get("KUBERNETES_SERVICE_HOST"):
+        from kubernetes.config.incluster_config import SERVICE_TOKEN_FILENAME
+
         with _plain_errors("cannot use this pod's service account"):
-            return _in_cluster()
-    raise RaywrightError(
-        "no cluster is configured: found no kubeconfig with a current context",
-        "pass --kubeconfig or --context, or set KUBECONFIG",
-    )
+            namespace = Path(SERVICE_TOKEN_FILENAME).with_name("namespace")
+            return Access(None, namespace.read_text().strip() if namespace.exists() else None, {}, {})
+    message = "no cluster is configured: found no kubeconfig with a current context"
+    raise RaywrightError(message, "pass --kubeconfig or --context, or set KUBECONFIG")
 
 
-def _from_files(paths: list[Path], context: str | None) -> Access | None:
-    merged = kube_config.KubeConfigMerger(os.pathsep.join(map(str, paths)))
-    # The first file that sets it wins in kubectl, and the last in the client.
-    chosen = (config.get("current-context") for config in merged.config_files.values())
-    context = context or next(filter(None, chosen), None)
-    if not context:
-        return None
-    names = [str(entry["name"]) for entry in merged.config.value["contexts"]]
-    if context not in names:
-        raise RaywrightError(
-            f"the kubeconfig has no context {quoted(context)}", suggest(context, names, f"it has {listing(names[:20])}")
+def _read(path: Path) -> list[Entry]:
+    documents, faults = parse(decode(path.read_bytes(), str(path)))
+    if faults and not documents:
+        raise InputError(*faults)
+    return [document.value for document in documents[:1]]
+
+
+def _from_files(configs: dict[Path, Entry], context: str | None) -> Access | None:
+    """The first file that sets a thing wins. In the client's own merge the last one would choose the context."""
+
+    def named(kind: str) -> dict[str, Entry]:
+        entries = (
+            (path, entry) for path, config in reversed(configs.items()) for entry in config.get(f"{kind}s") or ()
         )
-    # A refreshed OIDC token must be saved, as its refresh token may be good for one use only.
-    loader = kube_config.KubeConfigLoader(
-        merged.config, context, config_base_path=None, config_persister=merged.save_changes
-    )
-    settings = Configuration(host="")
-    loader.load_and_set(settings)
-    if not settings.host:
-        raise ConfigException(f"the cluster of context {context} has no server")
-    entry = loader.current_context["context"]
-    users = {user["name"]: user.safe_get("user") for user in merged.config.value["users"]}
-    namespace = str(entry["namespace"]) if entry.get("namespace") else None
-    return Access(settings, context, namespace, users.get(entry.get("user")) or {})
+        return {str(entry["name"]): _anchored(entry.get(kind) or {}, path.absolute().parent) for path, entry in entries}
+
+    context = context or next((str(name) for config in configs.values() if (name := config.get("current-context"))), "")
+    if not (context and configs):
+        return None
+    if context not in (contexts := named("context")):
+        hint = suggest(context, contexts, f"it has {listing(list(contexts)[:20])}")
+        raise RaywrightError(f"the kubeconfig has no context {quoted(context)}", hint)
+    chosen = {key: str(value) for key, value in contexts[context].items() if value}
+    cluster, user = (named(kind).get(chosen.get(kind, ""), {}) for kind in ("cluster", "user"))
+    if not cluster.get("server"):
+        raise RaywrightError(f"the kubeconfig's context {quoted(context)} has no server", "check its `cluster`")
+    return Access(context, chosen.get("namespace"), cluster, user, os.pathsep.join(map(str, configs)))
 
 
-def _in_cluster() -> Access:
-    settings = Configuration()
-    incluster_config.load_incluster_config(settings)
-    namespace = Path(incluster_config.SERVICE_TOKEN_FILENAME).with_name("namespace")
-    return Access(settings, None, namespace.read_text().strip() if namespace.exists() else None, {})
+def _anchored(entry: Entry, folder: Path) -> Entry:
+    """Paths start at the folder of the file that they are written in."""
+    paths: Entry = {key: str(folder / entry[key]) for key in _PATH_KEYS if entry.get(key)}
+    if (plugin := entry.get("exec")) and os.sep in plugin["command"]:
+        paths["exec"] = plugin | {"command": str(folder / plugin["command"])}
+    return entry | paths
 
 
 @contextmanager
 def _plain_errors(doing: str) -> Iterator[None]:
-    """The client raises anything for a malformed file, and only logs the failure of an exec plugin."""
-    logged: list[str] = []
-
-    def intercept(record: logging.LogRecord) -> bool:
-        if record.levelno >= logging.ERROR:
-            logged.append(record.getMessage())
-        return False
-
-    logging.root.addFilter(intercept)
+    """A malformed file can raise anything, and most of those messages quote it, credentials included."""
     try:
         yield
-    except RaywrightError:
-        raise
     except Exception as error:
-        # The client's other messages quote the file, credentials included.
-        safe = isinstance(error, ConfigException | OSError | ImportError) and "{" not in str(error)
+        if type(error) is RaywrightError:
+            raise
+        safe = (isinstance(error, OSError) or type(error).__name__ == "ConfigException") and "{" not in str(error)
         reason = mask_text(str(error)) if safe else "it is malformed or incomplete"
         raise RaywrightError(f"{doing}: {reason}", "see whether `kubectl get --raw /version` works") from None
-    finally:
-        logging.root.removeFilter(intercept)
-    if logged:
-        raise RaywrightError(
-            f"{doing}: its credential plugin failed: {mask_text(logged[0])}", "install the plugin, or log in again"
-        )

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 SPEC_KEYS = {
     "activeDeadlineSeconds": "timeout",
     "authOptions": "auth",
@@ -63,8 +61,6 @@ _ADVICE = {
     "valueFrom": "write `{secret: NAME, key: KEY}`, `{configMap: NAME, key: KEY}` or `{field: PATH}`",
 }
 
-_BACKTICKED = re.compile(r"`([A-Za-z0-9]+)`")
-
 
 def foreign_key_hint(key: str, valid_keys: list[str]) -> str | None:
     """What to write for `key` in a map that takes `valid_keys`, if it is a name from elsewhere."""
@@ -75,8 +71,3 @@ def foreign_key_hint(key: str, valid_keys: list[str]) -> str | None:
     if child and child not in valid_keys:
         return f"did you mean `{parent}: {{{child}: ...}}`?"
     return f"did you mean `{child or parent}`?"
-
-
-def in_spec_words(text: str) -> str:
-    """A message about a manifest, with KubeRay's field names replaced by the keys that the user wrote."""
-    return _BACKTICKED.sub(lambda match: f"`{SPEC_KEYS.get(match[1], match[1])}`", text)

@@ -1,4 +1,4 @@
-"""Finding and reading `raywright.yaml`."""
+"""The project file, `raywright.yaml`."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from raywright.document import Origin, Source, Traced
 from raywright.language.project_model import FORMAT_VERSION, ProjectFile
 from raywright.language.validation import validate
 from raywright.releases.kuberay import GATES, KUBERAY_VERSIONS, known_version
-from raywright.yamlio import parse, read_source
+from raywright.yamlio import parse
 
 PROJECT_FILES = ("raywright.yaml", "raywright.yml")
 KNOWN_VERSIONS = f"Raywright knows KubeRay {KUBERAY_VERSIONS[0]} to {KUBERAY_VERSIONS[-1]}"
@@ -39,12 +39,12 @@ class Project(NamedTuple):
 
     @property
     def output(self) -> Path | None:
-        return absolute(self.root / output) if (output := self._text("output")) else None
+        return normal(self.root / output) if (output := self._text("output")) else None
 
     @property
     def sources(self) -> list[Path]:
         written = self.settings.value.get("sources")
-        return [absolute(self.root / source) for source in (["."] if written is None else written)]
+        return [normal(self.root / source) for source in (["."] if written is None else written)]
 
     @property
     def environment_names(self) -> list[str]:
@@ -55,31 +55,13 @@ class Project(NamedTuple):
         return text
 
 
-def absolute(path: Path) -> Path:
+def normal(path: Path) -> Path:
     """Without `..`, but with symlinks kept, so that a linked file belongs where the link stands."""
-    return Path(os.path.abspath(path))
+    return Path(os.path.normpath(path))
 
 
-def display_name(path: Path, cwd: Path) -> str:
-    text, prefix = str(path), os.path.join(cwd, "")
-    if text.startswith(prefix):
-        return text[len(prefix) :]
-    relative = os.path.relpath(path, cwd)
-    return relative if len(relative) < len(text) else text
-
-
-def project_file_in(folder: Path) -> Path | None:
-    return next((folder / name for name in PROJECT_FILES if os.path.isfile(folder / name)), None)
-
-
-def find_project_file(folder: Path) -> Path | None:
-    """The nearest project file in `folder` or above it."""
-    return next(filter(None, map(project_file_in, (folder, *folder.parents))), None)
-
-
-def load_project(file: Path, cwd: Path) -> tuple[Project, list[Diagnostic]]:
+def read_project(source: Source, file: Path) -> tuple[Project, list[Diagnostic]]:
     """The project without its faulty keys. Raises InputError if the file cannot be used at all."""
-    source = read_source(file, display_name(file, cwd))
     documents, diagnostics = parse(source)
     if diagnostics:
         raise InputError(*diagnostics)
@@ -93,20 +75,7 @@ def load_project(file: Path, cwd: Path) -> tuple[Project, list[Diagnostic]]:
         hint = "upgrade Raywright" if version.value > FORMAT_VERSION else f"write `version: {FORMAT_VERSION}`"
         raise InputError(diagnose("invalid-value", version.origin, message, hint))
     settings, diagnostics, _ = validate(ProjectFile, written)
-    project = Project(file.parent, file, settings)
-    return project, [*diagnostics, *_check_paths(project), *_check_environments(settings)]
-
-
-def _check_paths(project: Project) -> Iterator[Diagnostic]:
-    origin = project.settings.origin
-    for index, source in enumerate(project.sources):
-        name = quoted(display_name(source, project.root))
-        if not os.path.exists(source):
-            hint = "create it, or correct the path, which starts at the project file's folder"
-            yield diagnose("file-not-found", origin.at("sources", index), f"the source {name} does not exist", hint)
-        elif project.output and source.is_relative_to(project.output):
-            message = f"`output` holds the source {name}, and output is never read as a source"
-            yield diagnose("invalid-value", origin.at("output"), message, "render to a folder of its own")
+    return Project(file.parent, file, settings), [*diagnostics, *_check_environments(settings)]
 
 
 def _check_environments(settings: Traced) -> Iterator[Diagnostic]:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import reduce
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from raywright.diagnostic import Diagnostic, InputError, diagnose, listing, quoted, suggest
 from raywright.document import KeyPath, Traced, dig
 from raywright.language.environment import Environment
-from raywright.language.forms import SUBMITTER_INHERITS_FROM_HATCH, Form, Spec, exclusions, form_of
+from raywright.language.forms import SUBMITTER_INHERITS_FROM_HATCH, Form, ShippedFile, Spec, exclusions, form_of
 from raywright.language.layers import Layers
 from raywright.language.likely_mistakes import empty_values
 from raywright.language.models import KINDS
@@ -17,9 +17,16 @@ from raywright.language.shared_pod_keys import spread_pod_keys
 from raywright.language.size_limit import check_size
 from raywright.language.spec_merge import merge_specs
 from raywright.language.validation import Unresolved, validate
-from raywright.sources.named_files import NamedFiles, files_mounts
 
 _UPGRADE_TYPES_OF_OTHER_KIND = {"service": ("Recreate",), "cluster": ("NewCluster", "NewClusterWithIncrementalUpgrade")}
+
+
+class SpecFiles(Protocol):
+    """Reads the files that a spec names. Both methods raise InputError."""
+
+    def document(self, named: Traced) -> Traced: ...
+
+    def shipped(self, named: Traced) -> list[ShippedFile]: ...
 
 
 class Resolved(NamedTuple):
@@ -30,7 +37,7 @@ class Resolved(NamedTuple):
     lost: set[KeyPath]
 
 
-def resolve(document: Traced, environment: Environment, files: NamedFiles) -> Resolved:
+def resolve(document: Traced, environment: Environment, files: SpecFiles) -> Resolved:
     """Raises InputError only where the spec expands past a limit."""
     kind = document.value["kind"].lower()
     stack = Layers(document, environment)
@@ -94,7 +101,7 @@ def _submitter_hatches_only(layer: Traced, diagnostics: list[Diagnostic] | None)
     return layer
 
 
-def _with_serve_file(layer: Traced, stack: Layers, files: NamedFiles) -> Traced:
+def _with_serve_file(layer: Traced, stack: Layers, files: SpecFiles) -> Traced:
     """A Serve config from a file merges like one written in place."""
     named = layer.written("serve")
     if named is None or not isinstance(named.value, str):
@@ -115,3 +122,14 @@ def _check_groups(stack: Layers) -> Iterator[Diagnostic]:
                 message = f"the override is for the group {quoted(name)}, which the spec does not have"
                 yield diagnose("unknown-key", group.origin, message, suggest(name, known, otherwise))
         known |= dict.fromkeys(groups)
+
+
+def files_mounts(spec: Traced) -> Iterator[Traced]:
+    """The path in each `{files: PATH}` mount of a spec."""
+    workers = spec.written("workers")
+    groups = workers.entries().values() if workers else ()
+    for pod in (spec, spec.written("head"), spec.written("submitter"), *groups):
+        if pod and (mounts := pod.written("mounts")):
+            for mount in mounts.entries().values():
+                if (named := mount.written("files")) and isinstance(named.value, str):
+                    yield named

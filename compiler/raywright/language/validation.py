@@ -20,7 +20,7 @@ _MOST_FAULTS_REPORTED = 200
 class Unresolved(NamedTuple):
     """Stands for a value that could not be worked out. It is a fault only if no later layer replaces it."""
 
-    diagnostics: tuple[Diagnostic, ...]
+    diagnostics: list[Diagnostic]
 
 
 class Validated(NamedTuple):

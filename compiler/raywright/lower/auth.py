@@ -8,6 +8,7 @@ from raywright.document import Traced, dig
 from raywright.lower.assembly import assemble, instead
 from raywright.lower.context import Context
 from raywright.objects.kinds import operators_name
+from raywright.objects.views import head_container
 
 _MODE, _TOKEN = "RAY_AUTH_MODE", "RAY_AUTH_TOKEN"
 
@@ -68,7 +69,7 @@ def submitter_env(context: Context, keys: Traced, cluster: Traced | None) -> lis
     elif dig(cluster.value, "spec", "authOptions", "mode") == "token":
         entries = _token_env(_secret_of(cluster, context)) if context.form.batch else []
     else:
-        wired = dig(cluster.value, "spec", "headGroupSpec", "template", "spec", "containers", 0, "env")
+        wired = head_container(cluster.value).get("env")
         entries = [entry for entry in wired if dig(entry, "name") in (_MODE, _TOKEN)] if isinstance(wired, list) else []
     return [entry for entry in entries if dig(keys.value, "env", entry["name"]) is None]
 

@@ -13,11 +13,12 @@ from raywright.lower.command_line import escaped_for_kubelet, rest_entrypoint
 from raywright.lower.context import Context
 from raywright.lower.ray_cluster import suspension
 from raywright.lower.submitter_pod import part, submitter_template
-from raywright.objects.kinds import QUEUE_LABEL, SERVE_CONFIG_VARIABLE, operators_name
+from raywright.objects.addresses import SERVE_CONFIG_VARIABLE, dashboard_port, head_service
+from raywright.objects.kinds import QUEUE_LABEL
+from raywright.objects.views import ADDRESS_VARIABLE, Workload
 from raywright.templating import render_template
 
 _SCHEDULE_MARK = "raywright/schedule"
-_DASHBOARD_PORT = 8265
 # Linux starts no process with a longer variable.
 _LONGEST_VARIABLE = 128 * 1024 - 64
 # An eviction is not the job's failure, so it uses up none of the retries.
@@ -81,7 +82,7 @@ def deploying_job(context: Context) -> Traced:
 
 
 def _job_spec(context: Context, cluster: Traced | None, script: str, env: list[Any]) -> dict[str, Any]:
-    address = {"name": "RAY_DASHBOARD_ADDRESS", "value": _dashboard_address(context, cluster)}
+    address = {"name": ADDRESS_VARIABLE, "value": _dashboard_address(context, cluster)}
     template = submitter_template(context, cluster, command=["python", "-c", script], own_env=[address, *env])
     restarts_in_new_pods = dig(template.value, "spec", "restartPolicy") == "Never"
     return {
@@ -93,14 +94,8 @@ def _job_spec(context: Context, cluster: Traced | None, script: str, env: list[A
 
 def _dashboard_address(context: Context, cluster: Traced | None) -> str:
     name = context.data.value.get("cluster") or context.data.value.get("name", "")
-    service = f"{name}-head-svc" if context.target.has("uncut-service-names") else operators_name(f"{name}-head-svc")
-    head = dig(cluster.value, "spec", "headGroupSpec") if cluster else None
-    port = _DASHBOARD_PORT
-    for path in (("template", "spec", "containers", 0, "ports"), ("headService", "spec", "ports")):
-        for declared in ports if isinstance(ports := dig(head, *path), list) else ():
-            if dig(declared, "name") == "dashboard":
-                port = declared.get("containerPort") or declared.get("port")
-    return f"{dig(head, 'headService', 'metadata', 'name') or service}:{port}"
+    head = Workload(cluster.value).head if cluster else None
+    return f"{head_service(name, head, cut=not context.target.has('uncut-service-names'))}:{dashboard_port(head)}"
 
 
 def _json_variable(name: str, data: Traced, context: Context) -> dict[str, Any]:

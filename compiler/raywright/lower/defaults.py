@@ -8,7 +8,9 @@ from raywright.document import Traced, dig, traced_map
 from raywright.language.spec_merge import merge_specs
 from raywright.lower.assembly import present
 from raywright.lower.context import Context
-from raywright.releases.ray import AUTH_BY_DEFAULT, image_ray_version, parse_ray_version
+from raywright.objects.images import parse_image
+from raywright.objects.views import head_container
+from raywright.releases.ray import AUTH_BY_DEFAULT, parse_ray_version
 
 _NODE = {"cpu": "2", "memory": "4Gi"}
 _GROUP = _NODE | {"replicas": 1}
@@ -47,12 +49,11 @@ def with_defaults(context: Context) -> Traced:
 def ray_version_of(context: Context, data: Traced) -> str | None:
     """The Ray version that the workload runs on, if anything tells."""
     if context.cluster is not None:
-        spec = dig(context.cluster.value, "spec")
-        written, head = dig(spec, "rayVersion"), dig(spec, "headGroupSpec", "template", "spec", "containers", 0)
+        written, head = dig(context.cluster.value, "spec", "rayVersion"), head_container(context.cluster.value)
     else:
         written, head = data.value.get("rayVersion"), data.value.get("head") or data.value
     image = dig(head, "container", "image") or dig(head, "image")
-    return written or image_ray_version(image if isinstance(image, str) else None)
+    return written or parse_image(image).ray_release
 
 
 def _groups(data: Traced) -> dict[str, Traced]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from raywright.diagnostic import quoted
 from raywright.document import KeyPath, Manifest, Traced, dig, traced_list, traced_map
@@ -13,39 +13,24 @@ from raywright.lower.context import Context
 from raywright.lower.pod_template import with_container_first
 from raywright.lower.submitter_pod import part
 from raywright.merge import apply_fragment
-from raywright.objects.kinds import CLUSTER_PATHS
+from raywright.objects.views import Pod, Workload
 from raywright.yamlio import parse_embedded
 
-_SUBMITTER_PATHS: dict[str, KeyPath] = {
-    "RayJob": ("spec", "submitterPodTemplate"),
-    "RayCronJob": ("spec", "jobTemplate", "submitterPodTemplate"),
-    "Job": ("spec", "template"),
-    "CronJob": ("spec", "jobTemplate", "spec", "template"),
-}
 _NOT_PART_OF_A_RUN = ("suspend", "ttlSecondsAfterFinished")
-
-
-class _Pod(NamedTuple):
-    """`role` is `head`, `submitter` or `group`. `path` leads to the PodSpec, and `first` is its first container."""
-
-    role: str
-    group_name: str
-    path: KeyPath
-    first: Any
 
 
 def patched(main: Traced, context: Context) -> Traced:
     patch = context.data.written("patch")
     if patch is None:
         return main
-    ray_containers = {(pod.role, pod.group_name): dig(pod.first, "name") for pod in _pods(main.value)}
+    ray_containers = {_place_of(pod): pod.first.name for pod in _pods(main.value) if pod.first}
     result = apply_fragment(main, patch)
     for key in ("apiVersion", "kind"):
         if result.value.get(key) != main.value[key]:
             context.report("invalid-value", patch.origin.at(key), f"`patch` cannot change `{key}`", "remove it")
             result = result.updated({key: main.child(key)})
     for pod in _pods(result.value):
-        if name := ray_containers.get((pod.role, pod.group_name)):
+        if name := ray_containers.get(_place_of(pod)):
             reorder = partial(with_container_first, name=name, hatch=patch.origin, context=context)
             result = _changed_at(result, pod.path, reorder)
     return result
@@ -53,7 +38,7 @@ def patched(main: Traced, context: Context) -> Traced:
 
 def check_images(manifest: Traced, context: Context) -> None:
     pods = _pods(manifest.value)
-    lacking = [pod for pod in pods if isinstance(pod.first, dict) and not pod.first.get("image")]
+    lacking = [pod for pod in pods if pod.first and not pod.first.image]
     hint = "add `image`, such as `rayproject/ray:2.56.0`"
     if lacking and context.form.on_cluster:
         hint = f"add `image`, as the project has no cluster {quoted(context.data.value.get('cluster'))}"
@@ -63,9 +48,9 @@ def check_images(manifest: Traced, context: Context) -> None:
         if manifest.value["apiVersion"] != "batch/v1":
             context.report("missing-image", context.data.origin, f"the {context.form.kind} has no `image`", hint)
     else:
-        for pod in (pod for pod in lacking if pod.role != "submitter"):
-            title = f"the group {quoted(pod.group_name)}" if pod.role == "group" else "the head"
-            context.report("missing-image", manifest.origin.at(*pod.path), f"{title} has no `image`", hint)
+        for group in (pod.group for pod in lacking if pod.group):
+            title = f"the group {quoted(group.name)}" if group.role == "worker" else "the head"
+            context.report("missing-image", manifest.origin.at(*group.pod.path), f"{title} has no `image`", hint)
 
 
 def with_run_hash(main: Traced, cluster: Traced | None) -> Traced:
@@ -98,21 +83,12 @@ def in_namespace_of(main: Traced, companion: Traced) -> Traced:
     return _changed_at(companion, ("metadata",), lambda metadata: apply_fragment(metadata, moved))
 
 
-def _pods(manifest: Manifest) -> list[_Pod]:
-    templates = []
-    if path := _SUBMITTER_PATHS.get(manifest["kind"]):
-        templates.append(("submitter", "", path, dig(manifest, *path)))
-    if (path := CLUSTER_PATHS.get(manifest["kind"])) and isinstance(cluster := dig(manifest, *path), dict):
-        templates.append(("head", "", (*path, "headGroupSpec", "template"), dig(cluster, "headGroupSpec", "template")))
-        groups = cluster.get("workerGroupSpecs")
-        for index, group in enumerate(groups if isinstance(groups, list) else ()):
-            place = (*path, "workerGroupSpecs", index, "template")
-            templates.append(("group", str(dig(group, "groupName")), place, dig(group, "template")))
-    return [
-        _Pod(role, name, (*path, "spec"), dig(spec, "containers", 0))
-        for role, name, path, template in templates
-        if isinstance(spec := dig(template, "spec"), dict)
-    ]
+def _pods(manifest: Manifest) -> list[Pod]:
+    return [pod for pod in Workload(manifest).pods if isinstance(pod.template.get("spec"), dict)]
+
+
+def _place_of(pod: Pod) -> tuple[str, str]:
+    return pod.role, str(pod.group and pod.group.name)
 
 
 def _changed_at(data: Traced, path: KeyPath, change: Callable[[Traced], Traced]) -> Traced:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from raywright.document import Traced, dig
+from raywright.document import Traced
 from raywright.language.forms import SUBMITTER_INHERITS, SUBMITTER_INHERITS_FROM_HATCH
 from raywright.lower.assembly import assemble, instead, without_nulls
 from raywright.lower.command_line import cli_entrypoint, rest_entrypoint
@@ -13,7 +13,10 @@ from raywright.lower.context import Context
 from raywright.lower.defaults import ray_version_of
 from raywright.lower.ray_cluster import cluster_spec, suspension
 from raywright.lower.submitter_pod import part, submitter_template
-from raywright.releases.ray import RayVersion, image_ray_version, parse_ray_version
+from raywright.objects.images import parse_image
+from raywright.objects.kinds import RAY_API
+from raywright.objects.views import first_container, head_container
+from raywright.releases.ray import RayVersion, parse_ray_version
 from raywright.yamlio import dump
 
 _POD_SETTINGS = frozenset((*SUBMITTER_INHERITS, *SUBMITTER_INHERITS_FROM_HATCH))
@@ -35,7 +38,8 @@ def ray_job(context: Context) -> Traced:
 def _job_spec(context: Context, suspend: Traced | None) -> dict[str, Any]:
     data, named = context.data, context.data.written("cluster")
     own_cluster = None if context.form.on_cluster else cluster_spec(context)
-    cluster = assemble({"spec": own_cluster}, data.origin) if own_cluster else context.cluster
+    as_object = {"apiVersion": RAY_API, "kind": "RayCluster", "spec": own_cluster}
+    cluster = assemble(as_object, data.origin) if own_cluster else context.cluster
     template = submitter_template(context, cluster) if _has_template(context) else None
     retries = part(data, "submitter", "backoffLimit")
     runtime_env = without_nulls(data.written("runtimeEnv"))
@@ -91,10 +95,10 @@ def _submitter_ray(context: Context, cluster: Traced | None, template: Traced | 
     """The version of the Ray CLI that will submit. `rayVersion` speaks for the head's image only."""
     head_image = context.data.value.get("image")
     if cluster:
-        head_image = dig(cluster.value, "spec", "headGroupSpec", "template", "spec", "containers", 0, "image")
-    image = dig(template.value, "spec", "containers", 0, "image") if template else head_image
+        head_image = head_container(cluster.value).get("image")
+    image = first_container(template.value).get("image") if template else head_image
     # A patch may still swap the image.
     if "image" in json.dumps(context.data.value.get("patch")):
         return None
-    official = image_ray_version(image) if isinstance(image, str) else None
+    official = parse_image(image).ray_release
     return parse_ray_version(official or (ray_version_of(context, context.data) if image == head_image else None))

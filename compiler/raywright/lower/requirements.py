@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from raywright.diagnostic import WARNING, quoted
-from raywright.document import Traced, dig
+from raywright.document import Traced
 from raywright.lower.assembly import present
 from raywright.lower.context import Context
 from raywright.lower.defaults import ray_version_of
 from raywright.objects.kinds import QUEUE_LABEL
+from raywright.objects.views import Workload
 from raywright.releases.ray import JOB_METADATA, parse_ray_version
 
 _EXAMPLES = {
@@ -72,14 +73,13 @@ def check_ray_version(context: Context) -> Traced:
 def check_cluster_settings(context: Context) -> None:
     """The project's own cluster decides the image, Ray version and auth, so a spec that differs is mistaken."""
     data = context.data
-    spec = dig(context.cluster.value, "spec") if context.cluster else None
-    if spec is None:
+    cluster = Workload(context.cluster.value).cluster if context.cluster else None
+    if cluster is None:
         return
-    token = dig(spec, "authOptions", "mode") == "token"
     agrees = {
-        "image": data.value.get("image") == dig(spec, "headGroupSpec", "template", "spec", "containers", 0, "image"),
+        "image": data.value.get("image") == (cluster.head_container and cluster.head_container.get("image")),
         "rayVersion": data.value.get("rayVersion") == ray_version_of(context, data),
-        "auth": token == (data.value.get("auth") != "disabled"),
+        "auth": cluster.token_auth == (data.value.get("auth") != "disabled"),
     }
     for key, same in agrees.items():
         if not same and (written := data.written(key)) and written.origin.source is data.origin.source:

@@ -13,6 +13,7 @@ from raywright.lower.assembly import assemble
 from raywright.lower.auth import submitter_env
 from raywright.lower.context import Context
 from raywright.lower.pod_template import pod_template
+from raywright.objects.views import Workload
 
 
 def part(data: Traced | None, *path: Key) -> Traced | None:
@@ -26,7 +27,7 @@ def submitter_template(
 ) -> Traced:
     """`cluster` is the RayCluster that it submits to, where we know it."""
     data = context.data
-    layers = [_from_head(part(cluster, "spec", "headGroupSpec", "template", "spec"), data)]
+    layers = [_from_head(cluster, data)]
     if context.form.on_cluster:
         own = (*SUBMITTER_INHERITS, *SUBMITTER_INHERITS_FROM_HATCH, *(() if cluster else ("image",)))
         # The project's defaults come before the head's own settings, and this spec's keys after them.
@@ -38,9 +39,11 @@ def submitter_template(
     return pod_template(keys, context, "ray-job-submitter", own_env=env, command=command, restart_policy="Never")
 
 
-def _from_head(pod: Traced | None, data: Traced) -> Traced:
+def _from_head(cluster: Traced | None, data: Traced) -> Traced:
     """What lets a pod start where the head does, as pod keys. It is read from the rendered pod, hatches included."""
-    container = part(pod, "containers", 0)
+    head = Workload(cluster.value).head if cluster else None
+    pod = part(cluster, *head.pod.path) if head else None
+    container = part(cluster, *head.ray.path) if head and head.ray else None
     secrets = written.elements() if (written := part(pod, "imagePullSecrets")) else []
     keys: dict[str, Any] = {
         "image": part(container, "image"),

@@ -1,24 +1,40 @@
-"""Names and shapes that Kubernetes, KubeRay, Kueue and Flux fix, for every stage that reads or writes objects."""
-
-from __future__ import annotations
+"""The kinds and names that Kubernetes, KubeRay, Kueue and Flux fix, and where each kind nests its parts."""
 
 import re
 
 from raywright.document import KeyPath, Manifest, dig
 
-RAY_KINDS = ("RayCluster", "RayJob", "RayService", "RayCronJob")
-FLUX_SUBSTITUTE = "kustomize.toolkit.fluxcd.io/substitute"
-# The variable in which a rendered Job holds the Serve config that it deploys.
-SERVE_CONFIG_VARIABLE = "RAYWRIGHT_SERVE_CONFIG"
-QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
-GROUPS = "workerGroupSpecs"
-COLLECTOR = ("historyServerOptions", "collectorOptions")
+RAY_API = "ray.io/v1"
+OLD_RAY_API = "ray.io/v1alpha1"
 CLUSTER_PATHS: dict[str, KeyPath] = {
     "RayCluster": ("spec",),
     "RayJob": ("spec", "rayClusterSpec"),
     "RayService": ("spec", "rayClusterConfig"),
     "RayCronJob": ("spec", "jobTemplate", "rayClusterSpec"),
 }
+JOB_PATHS: dict[str, KeyPath] = {"RayJob": ("spec",), "RayCronJob": ("spec", "jobTemplate")}
+BATCH_POD_PATHS: dict[str, KeyPath] = {
+    "Job": ("spec", "template"),
+    "CronJob": ("spec", "jobTemplate", "spec", "template"),
+}
+RAY_KINDS = tuple(CLUSTER_PATHS)
+WORKLOAD_KINDS = (*RAY_KINDS, *BATCH_POD_PATHS)
+# The kinds that Raywright has a schema of.
+API_VERSIONS = {
+    **dict.fromkeys(RAY_KINDS, RAY_API),
+    **dict.fromkeys(BATCH_POD_PATHS, "batch/v1"),
+    **dict.fromkeys(("ConfigMap", "Namespace", "Secret", "Service", "ServiceAccount"), "v1"),
+}
+HEAD = "headGroupSpec"
+GROUPS = "workerGroupSpecs"
+COLLECTOR = ("historyServerOptions", "collectorOptions")
+MAX_INT32 = 2**31 - 1
+# The CRD's default for a group's `maxReplicas`.
+NO_MAXIMUM = MAX_INT32
+
+CLUSTER_LABEL = "ray.io/cluster"
+QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
+FLUX_SUBSTITUTE = "kustomize.toolkit.fluxcd.io/substitute"
 _LONGEST_DERIVED_NAME = 50
 
 
@@ -28,20 +44,23 @@ def operators_name(name: str) -> str:
 
 
 def group_and_kind(manifest: Manifest) -> tuple[str, str]:
-    """The core group goes by `v1`."""
-    return str(manifest.get("apiVersion")).partition("/")[0], str(manifest.get("kind"))
+    """The core group is empty."""
+    return str(manifest.get("apiVersion")).rpartition("/")[0], str(manifest.get("kind"))
 
 
-def cluster_path(manifest: Manifest) -> KeyPath | None:
-    """Where an object of a Ray kind keeps its cluster spec."""
+def is_ray(manifest: Manifest) -> bool:
     group, kind = group_and_kind(manifest)
-    return CLUSTER_PATHS.get(kind) if group == "ray.io" else None
+    return group == "ray.io" and kind in RAY_KINDS
+
+
+def is_workload(manifest: Manifest) -> bool:
+    return is_ray(manifest) or group_and_kind(manifest) in (("batch", "Job"), ("batch", "CronJob"))
 
 
 def is_queued(manifest: Manifest) -> bool:
-    """Whether Kueue admits and suspends this object."""
-    managed = manifest.get("kind") in ("RayCluster", "RayJob", "RayService", "Job")
-    return managed and bool(dig(manifest, "metadata", "labels", QUEUE_LABEL))
+    """Whether Kueue admits and suspends this object. It takes no schedule, only the runs that one makes."""
+    queue = dig(manifest, "metadata", "labels", QUEUE_LABEL)
+    return bool(queue) and is_workload(manifest) and not manifest["kind"].endswith("CronJob")
 
 
 def is_run(manifest: Manifest) -> bool:

@@ -5,13 +5,15 @@ from __future__ import annotations
 import json
 import math
 import re
-from functools import cached_property, lru_cache
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from raywright.objects.shell import is_plain, read_line
-from raywright.objects.views import Container, Group, Worker
 from raywright.quantity import parse_quantity
 from raywright.releases.ray import RayVersion
+
+if TYPE_CHECKING:
+    from raywright.objects.views import Container, Group
 
 GENERATED_COMMAND = "KUBERAY_GEN_RAY_START_CMD"
 OVERWRITE_ANNOTATION = "ray.io/overwrite-container-cmd"
@@ -19,13 +21,13 @@ NEURON = "aws.amazon.com/neuroncore"
 ACCELERATORS = {NEURON: "neuron_cores", "google.com/tpu": "TPU"}
 
 _RESOURCE_OPTIONS = {"CPU": "num-cpus", "GPU": "num-gpus", "memory": "memory"}
-_MIG = re.compile(r"nvidia\.com/mig-\d+g\.\d+gb")
+_MIG = re.compile(r"nvidia\.com/mig-\d+g\.\d+gb.*")
 _RAY_START = r"\bray +start\b"
 _WHOLE_NUMBER = re.compile(r"[-+]?[0-9][0-9_]{0,30}(?<!_)")
 
 
 class Node:
-    """Make one with `node_of`. An amount that the manifest does not settle is infinite, so that anything fits."""
+    """An amount that the manifest does not settle is infinite, so that anything fits."""
 
     def __init__(self, group: Group, ray: Container) -> None:
         self.group = group
@@ -63,7 +65,7 @@ class Node:
 
     @cached_property
     def gpu_limits(self) -> dict[str, float]:
-        amounts = {key: self.ray.limit(key) for key in sorted(self.ray.limits) if _is_gpu(key)}
+        amounts = {key: self.ray.limit(key) for key in sorted(self.ray.limits) if is_gpu(key)}
         return {key: float(amount) for key, amount in amounts.items() if amount}
 
     @property
@@ -83,9 +85,7 @@ class Node:
     @property
     def may_detect_accelerator(self) -> bool:
         """Whether a pod with an accelerator runs from the start. Ray finds out the type only in such a pod."""
-        group = self.group
-        runs = not isinstance(group, Worker) or max(group.replicas, group.min_replicas) > 0
-        return runs and bool(self.offers("GPU") or self.may_have_unlisted_gpus)
+        return self.group.size > 0 and bool(self.offers("GPU") or self.may_have_unlisted_gpus)
 
     def names_accelerator(self, kind: str) -> bool:
         named = f"accelerator_type:{kind}" in " ".join((self.params.get("resources", ""), *self.declared))
@@ -99,11 +99,7 @@ class Node:
 
     @property
     def most_pods(self) -> int:
-        group = self.group
-        if not isinstance(group, Worker):
-            return 1
-        replicas = group.max_replicas if group.cluster.autoscaling else max(group.replicas, group.min_replicas)
-        return 0 if group.data.get("suspend") else max(min(replicas, group.max_replicas) * group.hosts, 0)
+        return max(self.group.scale[1] * self.group.hosts, 0)
 
     def offers(self, resource: str) -> float:
         if not self.uses_params or self.ray.env("RAY_OVERRIDE_RESOURCES"):
@@ -132,13 +128,7 @@ class Node:
 
     @cached_property
     def _other_devices(self) -> list[str]:
-        return [key for key in self.ray.limits if "/" in key and not _is_gpu(key)]
-
-
-@lru_cache(maxsize=32)
-def node_of(group: Group) -> Node | None:
-    """None for a group with no container."""
-    return Node(group, group.ray) if group.ray else None
+        return [key for key in self.ray.limits if "/" in key and not is_gpu(key)]
 
 
 def _ray_amounts(declared: dict[str, str]) -> dict[str, float]:
@@ -146,12 +136,12 @@ def _ray_amounts(declared: dict[str, str]) -> dict[str, float]:
     amounts = {}
     for key, quantity in declared.items():
         if (amount := parse_quantity(quantity)) is not None:
-            name = "GPU" if _is_gpu(key.lower()) else {"cpu": "CPU", "memory": "memory"}.get(key.lower())
+            name = "GPU" if is_gpu(key.lower()) else {"cpu": "CPU", "memory": "memory"}.get(key.lower())
             amounts[name or key] = float(math.ceil(amount) if name else amount)
     return amounts
 
 
-def _is_gpu(resource: str) -> bool:
+def is_gpu(resource: str) -> bool:
     return resource.endswith("gpu") or _MIG.fullmatch(resource) is not None
 
 

@@ -8,17 +8,11 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from raywright.document import Manifest
+from raywright.objects.kinds import API_VERSIONS, OLD_RAY_API, RAY_API
 from raywright.releases.kuberay import KUBERAY_VERSIONS, Target
 
 Node: TypeAlias = dict[str, Any]
 
-RAY_API = "ray.io/v1"
-OLD_RAY_API = "ray.io/v1alpha1"
-API_VERSIONS = {
-    **dict.fromkeys(("RayCluster", "RayJob", "RayService", "RayCronJob"), RAY_API),
-    **dict.fromkeys(("Job", "CronJob"), "batch/v1"),
-    **dict.fromkeys(("ConfigMap", "Namespace", "Secret", "Service", "ServiceAccount"), "v1"),
-}
 
 _FOLDER = Path(__file__).parents[1] / "schemas"
 _INTEGER_BITS = {"int32": 32, "int64": 64, "quantity": 64}

@@ -1,4 +1,7 @@
-"""What a workload's status means, for every KubeRay version and for batch Jobs."""
+"""What a workload's status means, for every KubeRay version and for batch Jobs.
+
+Argo CD and Flux cannot run Python, so `templates/init/` says it again in Lua and CEL. One table tests all three.
+"""
 
 from __future__ import annotations
 
@@ -11,6 +14,8 @@ from raywright.objects.kinds import group_and_kind, is_queued
 
 Phase: TypeAlias = Literal["missing", "pending", "running", "ready", "complete", "failed", "suspended", "scheduled"]
 
+ENDED_STAGES = ("Complete", "Failed", "ValidationFailed")
+_SUSPENDING = ("RayClusterSuspending", "Suspending")
 _NO_STATUS = "no status yet: is the KubeRay operator running and watching this namespace?"
 _LONGEST_DETAIL = 500
 
@@ -30,10 +35,6 @@ class State(NamedTuple):
         return self.settled and self.phase not in ("failed", "missing")
 
 
-def is_workload(manifest: Manifest) -> bool:
-    return group_and_kind(manifest) in _READERS
-
-
 def state_of(live: Manifest | None) -> State:
     """The state of a workload as the server returned it; None stands for one that is not there."""
     if live is None:
@@ -43,10 +44,32 @@ def state_of(live: Manifest | None) -> State:
     state = _READERS[group_and_kind(live)](live, live.get("status") or {})
     if state.phase == "suspended" and is_queued(live):
         return State("pending", "waiting for Kueue to admit it")
-    return State(state.phase, tidy(state.detail))
+    suspending = job_stage(live) == "Suspending" or any(
+        _holding(live.get("status") or {}, name) for name in _SUSPENDING
+    )
+    if state.phase == "suspended" and suspending:
+        return State("pending", "its pods are being deleted, to suspend it")
+    return State(state.phase, one_line(state.detail))
 
 
-def tidy(detail: str) -> str:
+def is_suspended(manifest: Manifest) -> bool:
+    """What its spec asks for. The operator may still be deleting its pods."""
+    return bool(dig(manifest, "spec", "suspend"))
+
+
+def job_stage(live: Manifest) -> str:
+    """How far the operator has got with a RayJob: empty at first, and in the end one of ENDED_STAGES."""
+    return dig(live, "status", "jobDeploymentStatus") or ""
+
+
+def has_ended(run: Manifest) -> bool:
+    """For a RayJob or a batch Job."""
+    return job_stage(run) in ENDED_STAGES or any(
+        _holding(run.get("status") or {}, end) for end in ("Complete", "Failed")
+    )
+
+
+def one_line(detail: str) -> str:
     """A controller's message on one line. The end of a long one is kept, as a traceback's cause stands there."""
     text = mask_text(" ".join(detail.split()))
     half = _LONGEST_DETAIL // 2
@@ -60,7 +83,7 @@ def status_lags(live: Manifest) -> bool:
 
 
 def _cluster(live: Manifest, status: dict[str, Any]) -> State:
-    if dig(live, "spec", "suspend"):
+    if is_suspended(live):
         return State("suspended")
     if failure := _holding(status, "ReplicaFailure"):
         return State("failed", _reason(failure))
@@ -73,7 +96,7 @@ def _cluster(live: Manifest, status: dict[str, Any]) -> State:
     ready = status.get("readyWorkerReplicas", status.get("availableWorkerReplicas", 0))
     desired = status.get("desiredWorkerReplicas", 0)
     workers = f"{ready}/{desired} workers ready" if desired else ""
-    needed = status.get("minWorkerReplicas", 0) if dig(live, "spec", "enableInTreeAutoscaling") else desired
+    needed = max(status.get("minWorkerReplicas", 0), 0 if dig(live, "spec", "enableInTreeAutoscaling") else desired)
     provisioned = status.get("state") == "ready" or (head and _holding(status, "RayClusterProvisioned"))
     if provisioned and ready >= needed:
         return State("ready", workers)
@@ -81,7 +104,7 @@ def _cluster(live: Manifest, status: dict[str, Any]) -> State:
 
 
 def _ray_job(live: Manifest, status: dict[str, Any]) -> State:
-    deployment, job = status.get("jobDeploymentStatus"), status.get("jobStatus")
+    deployment, job = job_stage(live), status.get("jobStatus")
     if deployment in ("Failed", "ValidationFailed"):
         return State("failed", _reason(status) or deployment)
     if deployment == "Complete":
@@ -89,7 +112,7 @@ def _ray_job(live: Manifest, status: dict[str, Any]) -> State:
         if job in ("STOPPED", "FAILED"):
             return State("failed", ": ".join(filter(None, (job, _reason(status)))))
         return State("complete", job or "")
-    if dig(live, "spec", "suspend"):
+    if is_suspended(live):
         return State("suspended")
     if deployment == "Running":
         return State("running", job or "")
@@ -97,7 +120,7 @@ def _ray_job(live: Manifest, status: dict[str, Any]) -> State:
 
 
 def _service(live: Manifest, status: dict[str, Any]) -> State:
-    if dig(live, "spec", "suspend") or (is_queued(live) and dig(live, "spec", "rayClusterConfig", "suspend")):
+    if is_suspended(live) or dig(live, "spec", "rayClusterConfig", "suspend"):
         return State("suspended")
     ready = _condition(status, "Ready")
     # Conditions record the generation, so an operator that has them writes a status for every edit.
@@ -138,14 +161,14 @@ def _batch_job(live: Manifest, status: dict[str, Any]) -> State:
         return State("failed", _reason(failure))
     if _holding(status, "Complete"):
         return State("complete")
-    if dig(live, "spec", "suspend"):
+    if is_suspended(live):
         return State("suspended")
     return State("running") if status.get("active") else State("pending", "no pod is running")
 
 
 def _schedule(live: Manifest, status: dict[str, Any]) -> State:
     last = status.get("lastScheduleTime")
-    return State("suspended" if dig(live, "spec", "suspend") else "scheduled", f"last run {last}" if last else "")
+    return State("suspended" if is_suspended(live) else "scheduled", f"last run {last}" if last else "")
 
 
 def _condition(status: dict[str, Any], name: str) -> dict[str, Any] | None:

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from raywright.diagnostic import ERROR, Diagnostic, InputError, RaywrightError, listing, quoted, suggest
+from raywright.diagnostic import Diagnostic, InputError, RaywrightError, errors_in, listing, quoted, suggest
 from raywright.document import KeyPath, Origin, dig, format_path
 from raywright.language.environment import Environment, choose_environments
 from raywright.language.layers import Layers
-from raywright.language.options import Options
 from raywright.language.variables import referenced_names
-from raywright.masking import MASK, is_secret_name, mask_text
-from raywright.pipeline.clusters import compile_environment
-from raywright.pipeline.findings import Unit
-from raywright.pipeline.whole_build import unit_diagnostics
-from raywright.sources.workspace import Workspace, single_project_file
+from raywright.masking import MASK, SPEC, mask_value
+from raywright.pipeline.results import Compiled
+from raywright.pipeline.whole_build import compile_environment
+from raywright.rules.runner import RuleSet
+from raywright.sources.workspace import Workspace
 
 
 class Setting(NamedTuple):
@@ -35,67 +33,49 @@ class Explanation(NamedTuple):
     errors: list[Diagnostic]
 
 
-def explain(name: str, key: str | None, paths: Sequence[str], options: Options) -> list[Explanation]:
+def explain_spec(workspace: Workspace, rules: RuleSet, name: str, key: str | None) -> list[Explanation]:
     """One explanation for each spec called `name`. Raises InputError if the files cannot be read far enough."""
-    cwd = Path.cwd()
-    workspace = Workspace(single_project_file(paths, cwd), paths, options, cwd, tolerant=True)
-    [environment] = choose_environments(workspace.project, options, every=False)
-    specs = [unit for unit in compile_environment(workspace, environment) if unit.document.is_spec]
+    [environment] = choose_environments(workspace.project, workspace.options, every=False)
+    specs = [each for each in compile_environment(workspace, environment, rules) if each.merged.document.is_spec]
     kind, _, name = name.rpartition("/")
-    units = [unit for unit in specs if name in _names(unit) and kind in ("", unit.document.data.value["kind"].lower())]
-    if not units:
-        if errors := [
-            d for d in (*workspace.project_diagnostics, *workspace.inputs.diagnostics) if d.severity == ERROR
-        ]:
-            raise InputError(*errors)
-        names = sorted({own for unit in specs if (own := unit.value("name"))})
+    named = [each for each in specs if name in _names(each)]
+    chosen = [each for each in named if kind in ("", each.merged.document.data.value["kind"].lower())]
+    if not chosen:
+        workspace.require_readable()
+        names = sorted({own for each in specs if (own := each.merged.text("name"))})
         known = f"the specs are {listing(names[:20], 'and')}" if names else "run it where the specs are, or pass -f"
         where = f" in {quoted(environment.name)}" if environment.name else ""
         raise RaywrightError(f"there is no spec {quoted(name)}{where}", suggest(name, names, known))
-    explanations = [_explain(unit, workspace, environment) for unit in units]
+    explanations = [_explain(each, workspace, environment) for each in chosen]
     return explanations if key is None else _narrowed(explanations, key)
 
 
-def _names(unit: Unit) -> list[object]:
+def _names(compiled: Compiled) -> list[object]:
     """As written, as merged, and as rendered."""
-    return [unit.document.data.value.get("name"), unit.value("name"), *(workload.name for _, workload in unit.objects)]
+    rendered = (summary.identity.name for summary in compiled.summaries)
+    return [compiled.merged.document.data.value.get("name"), compiled.merged.text("name"), *rendered]
 
 
-def _explain(unit: Unit, workspace: Workspace, environment: Environment) -> Explanation:
-    errors = [d for d in unit_diagnostics(unit, workspace.project) if d.severity == ERROR]
-    if unit.spec is None:
+def _explain(compiled: Compiled, workspace: Workspace, environment: Environment) -> Explanation:
+    merged, errors = compiled.merged, errors_in(compiled.all_diagnostics)
+    if merged.spec is None:
         raise InputError(*errors)
-    definitions = Layers(unit.document.data, environment).variables.definitions
-    spec = (unit.complete or unit.spec.data).updated({"vars": definitions} if definitions.value else {})
-    written = (unit.document.data, workspace.project.settings)
+    definitions = Layers(merged.document.data, environment).variables.definitions
+    spec = (compiled.lowered.complete or merged.spec.data).updated({"vars": definitions} if definitions.value else {})
+    written = (merged.document.data, workspace.project.settings)
     settings = []
-    for path, value in _leaves(spec.value, ()):
+    for path, value in _leaves(mask_value(spec.value, kind=SPEC), ()):
         origin, unwritten = spec.origin.find(path)
         texts = [dig(d.value, *origin.path) for d in written if d.origin.source is origin.source and not unwritten]
         used = {name: found.origin for name in referenced_names(str(texts)) if (found := definitions.written(name))}
-        shown = origin.spelling if path[0] == "vars" and origin.spelling else value
+        shown = origin.spelling if path[0] == "vars" and origin.spelling and value != MASK else value
         settings.append(Setting(path, shown, None if unwritten else origin, used))
-    order = list(dict.fromkeys(["kind", "name", *unit.document.data.value, *spec.value]))
+    order = list(dict.fromkeys(["kind", "name", *merged.document.data.value, *spec.value]))
     settings.sort(key=lambda setting: order.index(setting.path[0]))
-    return Explanation(unit.spec.form.kind, unit.value("name") or "", _without_secrets(settings, spec.value), errors)
-
-
-def _without_secrets(settings: list[Setting], spec: Any) -> list[Setting]:
-    def holds_secret(path: KeyPath) -> bool:
-        # An env entry in an escape hatch has its name beside its value.
-        name = (dig(spec, *path[:-1], "name") or path[-2]) if path[-1] == "value" else path[-1]
-        return name != "secret" and is_secret_name(str(name))
-
-    secrets = {setting.path for setting in settings if holds_secret(setting.path)}
-    secrets |= {("vars", name) for setting in settings if setting.path in secrets for name in setting.variables}
-    return [s._replace(value=MASK if s.path in secrets and s.value else _masked(s.value)) for s in settings]
-
-
-def _masked(value: Any) -> Any:
-    if not isinstance(value, list):
-        return mask_text(value) if isinstance(value, str) else value
-    follows_flag = [False] + [str(item).startswith("--") and is_secret_name(item) and "=" not in item for item in value]
-    return [MASK if hidden else _masked(item) for item, hidden in zip(value, follows_flag, strict=False)]
+    # A variable that a secret is made of is one too.
+    secrets = {("vars", name) for setting in settings if MASK in str(setting.value) for name in setting.variables}
+    settings = [setting._replace(value=MASK) if setting.path in secrets else setting for setting in settings]
+    return Explanation(merged.spec.form.kind, merged.text("name") or "", settings, errors)
 
 
 def _leaves(value: Any, path: KeyPath) -> Iterator[tuple[KeyPath, Any]]:

@@ -7,28 +7,32 @@ from collections.abc import Iterable, Iterator
 
 from raywright.diagnostic import ERROR, WARNING, Diagnostic, diagnose, quoted, source_of, suggest
 from raywright.document import Traced
-from raywright.rules.catalogue import RULES
-from raywright.rules.stage_rules import STAGE_RULES
+from raywright.language.forms import Spec
+from raywright.language.project import Project
+from raywright.rules.catalogue import STAGE_RULES
+from raywright.rules.runner import RuleSet
 
 _COMMENT = re.compile(r"#\s*raywright:\s*ignore\[([^\]]*)\]")
 
 
-def unsilenced(diagnostics: Iterable[Diagnostic], *holders: Traced | None) -> Iterator[Diagnostic]:
-    """`holders` are the validated project settings and spec, whose `ignore` lists apply."""
-    listed = [item for holder in holders if holder and (ids := holder.written("ignore")) for item in ids.elements()]
-    ignored = {item.value for item in listed}
-    for diagnostic in (*diagnostics, *_unknown_ids(listed)):
-        # After such an error there is nothing sound to render.
+def unsilenced(diagnostics: Iterable[Diagnostic], project: Project, spec: Spec | None = None) -> Iterator[Diagnostic]:
+    ignored = {item.value for holder in (project.settings, spec and spec.data) if holder for item in _listed(holder)}
+    for diagnostic in diagnostics:
         is_fatal = diagnostic.severity == ERROR and diagnostic.rule in STAGE_RULES
         if is_fatal or not (diagnostic.rule in ignored or diagnostic.rule in _ids_in_comments(diagnostic)):
             yield diagnostic
 
 
-def _unknown_ids(listed: list[Traced]) -> Iterator[Diagnostic]:
-    for item in listed:
-        if item.value not in RULES:
-            hint = suggest(item.value, RULES, "`raywright rules` lists the ids")
+def unknown_ids(holder: Traced | None, rules: RuleSet) -> Iterator[Diagnostic]:
+    """`holder` is a validated spec, or the project's settings."""
+    for item in _listed(holder) if holder else ():
+        if item.value not in rules:
+            hint = suggest(item.value, rules, "`raywright rules` lists the ids")
             yield diagnose("unknown-rule", item.origin, f"there is no rule {quoted(item.value)}", hint, WARNING)
+
+
+def _listed(holder: Traced) -> list[Traced]:
+    return ids.elements() if (ids := holder.written("ignore")) else []
 
 
 def _ids_in_comments(diagnostic: Diagnostic) -> list[str]:

@@ -1,91 +1,109 @@
-"""A job or service spec as a request to a running Ray cluster."""
+"""The pipeline for commands that act on a running cluster: a spec as a request, and the place of an environment."""
 
-from __future__ import annotations
-
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from raywright.diagnostic import ERROR, Diagnostic, InputError, RaywrightError, diagnose, listing, quoted
-from raywright.document import Traced
+from raywright.diagnostic import Diagnostic, InputError, RaywrightError, diagnose, errors_in, listing, quoted
+from raywright.document import Traced, traced_map
 from raywright.language.environment import choose_environments
-from raywright.language.layers import check_steering_keys, in_environment
-from raywright.language.options import Options
-from raywright.lower import batch_job
-from raywright.pipeline import stages
-from raywright.pipeline.batch_checks import check_batch_job
-from raywright.pipeline.whole_build import unit_diagnostics
-from raywright.sources.workspace import Workspace, single_project_file
+from raywright.language.layers import check_steering_keys
+from raywright.lower.batch_job import job_request
+from raywright.pipeline.findings import check_request, placed
+from raywright.pipeline.ignores import unsilenced
+from raywright.pipeline.results import Setup
+from raywright.pipeline.stages import merge
+from raywright.rules.runner import RuleSet
+from raywright.sources.inputs import Document
+from raywright.sources.workspace import Workspace
 
 # The caller reads local paths in these keys and uploads what they name.
 _READ_LOCALLY = ("working_dir", "py_modules")
 _REQUIREMENTS = ("pip", "uv", "conda")
 
 
+class Binding(NamedTuple):
+    """Where an environment's objects belong. `context` is the kube context that it insists on."""
+
+    environment: str | None = None
+    context: str | None = None
+    namespace: str | None = None
+
+
 class Request(NamedTuple):
-    """Paths in `body` start at `folder` and must lie in `root`. `context` is the environment's kube context.
+    """`body` is for Ray's `POST /api/jobs/`, or a Serve config. Paths in it start at `folder` and must lie in `root`.
 
     `left_out` has the spec's keys that cannot reach a running cluster.
     """
 
     name: str | None
-    namespace: str | None
     cluster: str | None
-    context: str | None
+    binding: Binding
     folder: Path
     root: Path
     body: dict[str, Any]
-    timeout: int | None = None
-    left_out: tuple[str, ...] = ()
-    environment: str | None = None
+    timeout: int | None
+    left_out: tuple[str, ...]
 
 
-def job_request(path: str, options: Options) -> Request:
-    """`body` is for Ray's `POST /api/jobs/`. Raises InputError for faults in the spec."""
-    spec, request = _load(path, options, "job", "entrypoint")
-    body = batch_job.job_request(spec).value
-    if job_id := spec.value.get("jobId"):
-        body["submission_id"] = job_id
-    return request._replace(body=body, timeout=spec.value.get("timeout"))
-
-
-def serve_request(path: str, options: Options) -> Request:
-    """`body` is the Serve config. Raises InputError for faults in the spec."""
-    spec, request = _load(path, options, "service", "serve")
-    return request._replace(body=spec.value["serve"])
-
-
-def _load(path: str, options: Options, kind: str, required: str) -> tuple[Traced, Request]:
-    cwd = Path.cwd()
-    workspace = Workspace(single_project_file([path], cwd), [path], options, cwd)
-    project, inputs = workspace.project, workspace.inputs
-    [environment] = choose_environments(project, options, every=False)
-    _raise_errors([*workspace.project_diagnostics, *inputs.diagnostics])
-    specs = [d for d in inputs.documents if d.is_spec and d.data.value["kind"].lower() == kind]
-    specs = [document for document in specs if in_environment(document.data, environment)]
-    if len(specs) != 1:
+def compile_request(workspace: Workspace, rules: RuleSet, path: str, kind: str) -> Request:
+    """The one `job` or `service` spec of a workspace of the file `path`. Raises InputError for faults in it."""
+    setup, project = _setup(workspace, rules), workspace.project
+    if kind == "service" and any(_is_serve_config(each.value) for file in workspace.read for each in file.documents):
+        keys = f"`kind: service`, a `name` and {quoted(f'serve: {Path(path).name}')}"
+        hint = f"wrap it in a spec beside it, with {keys}, and deploy that"
+        raise RaywrightError(f"{quoted(path)} is a Serve config, not a spec", hint)
+    workspace.require_readable()
+    specs = [d for d in workspace.inputs.documents if d.is_spec and d.data.value["kind"].lower() == kind]
+    if len(specs := [document for document in specs if document.is_in(setup.environment)]) != 1:
         names = f": {listing((d.data.value.get('name') for d in specs), 'and')}" if specs else ""
-        raise RaywrightError(
-            f"{quoted(path)} has {len(specs) or 'no'} {kind} specs{names}", "name a file with exactly one"
-        )
-    unit = stages.start(specs[0], environment, workspace.files)
-    unit.diagnostics += check_steering_keys(specs[0].data, project.environment_names)
-    if unit.spec:
-        unit.add_findings(unit.spec.data, check_batch_job(_without_local_paths(unit.spec.data), None))
-    _raise_errors(list(unit_diagnostics(unit, project)))
-    spec = unit.spec.data if unit.spec else specs[0].data
-    if spec.written(required) is None:
+        message = f"{quoted(path)} has {len(specs) or 'no'} {kind} specs{names}"
+        raise RaywrightError(message, "name a file with exactly one")
+    merged = merge(specs[0], setup)
+    spec = merged.spec.data if merged.spec else specs[0].data
+    faults = [*merged.diagnostics, *check_steering_keys(specs[0].data, project.environment_names)]
+    found = check_request(_without_local_paths(spec), None, setup) if merged.spec else []
+    _raise_errors(unsilenced([*faults, *placed([(spec, found)], faults, in_spec=True)], project, merged.spec))
+    if spec.written(required := "entrypoint" if kind == "job" else "serve") is None:
         raise InputError(diagnose("missing-key", spec.origin, f"the {kind} has no `{required}`", "add it"))
-    folder = source.parent if (source := spec.origin.source.path) else cwd
-    root = project.root if project.file else folder
-    name, namespace, cluster = map(unit.value, ("name", "namespace", "cluster"))
-    left_out = tuple(key for key in ("env", "envFrom", "mounts") if spec.value.get(key))
-    return spec, Request(
-        name, namespace, cluster, environment.context, folder, root, {}, left_out=left_out, environment=environment.name
+    body = job_request(spec).value if kind == "job" else spec.value["serve"]
+    folder = source.parent if (source := spec.origin.source.path) else workspace.files.cwd
+    return Request(
+        name=merged.text("name"),
+        cluster=merged.text("cluster"),
+        binding=Binding(setup.environment.name, setup.environment.context, merged.text("namespace")),
+        folder=folder,
+        root=project.root if project.file else folder,
+        body=body | ({"submission_id": job_id} if (job_id := merged.text("jobId")) else {}),
+        timeout=spec.value.get("timeout"),
+        left_out=tuple(key for key in ("env", "envFrom", "mounts") if spec.value.get(key)),
     )
 
 
-def _raise_errors(diagnostics: list[Diagnostic]) -> None:
-    if errors := [diagnostic for diagnostic in diagnostics if diagnostic.severity == ERROR]:
+def compile_binding(workspace: Workspace, *, with_namespace: bool) -> Binding:
+    """The namespace is that of a spec that says nothing. Raises InputError if the defaults leave it open."""
+    setup = _setup(workspace, RuleSet(()))
+    environment, origin = setup.environment, workspace.project.settings.origin
+    defaults = [layer.select(["namespace"] * with_namespace) for layer in environment.defaults]
+    bare = Document(traced_map({"kind": Traced("cluster", origin)}, origin), is_spec=True)
+    merged = merge(bare, setup._replace(environment=environment._replace(defaults=defaults)))
+    _raise_errors(merged.diagnostics)
+    return Binding(environment.name, environment.context, merged.text("namespace"))
+
+
+def _is_serve_config(value: Any) -> bool:
+    """Ray's own `serve deploy` takes such a file, so it is the likeliest thing to be passed in place of a spec."""
+    keys = set(value) if isinstance(value, dict) else set()
+    return bool(keys & {"applications", "import_path"}) and not keys & {"kind", "apiVersion", "serve"}
+
+
+def _setup(workspace: Workspace, rules: RuleSet) -> Setup:
+    [environment] = choose_environments(workspace.project, workspace.options, every=False)
+    return Setup(workspace.project, environment, workspace.named_files, rules)
+
+
+def _raise_errors(diagnostics: Iterable[Diagnostic]) -> None:
+    if errors := errors_in(diagnostics):
         raise InputError(*errors)
 
 

@@ -1,48 +1,88 @@
-"""What a build gives back."""
-
-from __future__ import annotations
+"""What the pipeline is given for one environment, and what its stages give back. None of it is changed afterwards."""
 
 from typing import NamedTuple
 
 from raywright.diagnostic import Diagnostic, has_errors
-from raywright.document import Manifest, Origin, dig
+from raywright.document import KeyPath, Origin, Source, Traced
+from raywright.language.environment import Environment
+from raywright.language.forms import Spec
 from raywright.language.project import Project
-from raywright.releases import Target
-from raywright.rules.stage_rules import STAGE_RULES
-from raywright.sources.inputs import Skipped
+from raywright.language.resolution import SpecFiles
+from raywright.objects.kinds import JOB_PATHS
+from raywright.objects.rendered import Rendered, RenderedSet
+from raywright.objects.summary import Summary
+from raywright.objects.views import Cluster
+from raywright.rules.catalogue import STAGE_RULES
+from raywright.rules.runner import RuleSet
+from raywright.sources.inputs import Document, Skipped
 
 
-class Rendered(NamedTuple):
-    """One object. `spec_name` names the spec that it came from; it is None for a manifest passed through."""
+class Setup(NamedTuple):
+    project: Project
+    environment: Environment
+    files: SpecFiles
+    rules: RuleSet
 
-    manifest: Manifest
+
+class Merged(NamedTuple):
+    """`spec` is None for a manifest, and for a spec past a limit. `lost` has the paths that failed validation."""
+
+    document: Document
+    spec: Spec | None = None
+    diagnostics: tuple[Diagnostic, ...] = ()
+    lost: frozenset[KeyPath] = frozenset()
+
+    def text(self, key: str) -> str | None:
+        text: str | None = self.spec.data.value.get(key) if self.spec else None
+        return text
+
+    @property
+    def on_cluster(self) -> bool:
+        return self.spec is not None and self.spec.form.on_cluster
+
+    @property
+    def may_name_cluster(self) -> bool:
+        """A RayJob may, even if only through its `patch`. No such document makes a RayCluster itself."""
+        if self.spec is None:
+            return str(self.document.data.value.get("kind")) in JOB_PATHS
+        return self.on_cluster or self.spec.form.mode is not None
+
+
+class KnownCluster(NamedTuple):
+    """A RayCluster that other documents may name. Its `errors` would make what is built on it wrong too."""
+
+    view: Cluster
     origin: Origin
-    spec_name: str | None = None
+    scope: Source | None = None
+    errors: tuple[Diagnostic, ...] = ()
+
+
+class Lowered(NamedTuple):
+    """`complete` is the spec with its defaults, and `cluster` the one that it names."""
+
+    objects: tuple[Traced, ...]
+    diagnostics: tuple[Diagnostic, ...]
+    complete: Traced | None = None
+    cluster: KnownCluster | None = None
+
+
+class Compiled(NamedTuple):
+    """One document in one environment. `diagnostics` are its own, less the silenced; `clusters` are those it makes."""
+
+    merged: Merged
+    lowered: Lowered
+    diagnostics: tuple[Diagnostic, ...]
+    summaries: tuple[Summary, ...]
+    clusters: tuple[KnownCluster, ...]
 
     @property
-    def kind(self) -> str:
-        return str(self.manifest.get("kind"))
+    def objects(self) -> list[Rendered]:
+        return [Rendered(*manifest, self.merged.text("name")) for manifest in self.lowered.objects]
 
     @property
-    def name(self) -> str:
-        return str(dig(self.manifest, "metadata", "name") or "")
-
-    @property
-    def namespace(self) -> str | None:
-        return str(dig(self.manifest, "metadata", "namespace") or "") or None
-
-
-class EnvironmentBuild(NamedTuple):
-    """`name` is None in a project without environments. `context` is the kube context that it is bound to."""
-
-    name: str | None
-    target: Target
-    context: str | None
-    objects: list[Rendered]
-
-    @property
-    def manifests(self) -> list[Manifest]:
-        return [rendered.manifest for rendered in self.objects]
+    def all_diagnostics(self) -> tuple[Diagnostic, ...]:
+        """With the errors of the cluster that it names, which may not be among the paths given."""
+        return self.diagnostics + (self.lowered.cluster.errors if self.lowered.cluster else ())
 
 
 class Build(NamedTuple):
@@ -52,10 +92,10 @@ class Build(NamedTuple):
     """
 
     project: Project
-    environments: list[EnvironmentBuild]
-    diagnostics: list[Diagnostic]
-    skipped: list[Skipped]
-    whole_project: bool
+    environments: tuple[RenderedSet, ...]
+    diagnostics: tuple[Diagnostic, ...]
+    skipped: tuple[Skipped, ...] = ()
+    whole_project: bool = False
     documents: int = 0
 
     @property

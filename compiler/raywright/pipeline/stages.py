@@ -1,44 +1,68 @@
-"""One document's way through the compiler: merge, validate, lower, patch, schema check, rules."""
+"""The pipeline: merge and validate, lower and patch, check, and then check the documents against each other."""
 
-from __future__ import annotations
+from collections.abc import Callable, Iterable
 
-from raywright.diagnostic import InputError
-from raywright.document import Traced, dig
-from raywright.language.environment import Environment
+from raywright.diagnostic import InputError, errors_in
+from raywright.document import Traced
 from raywright.language.resolution import resolve
 from raywright.lower.manifests import lower
-from raywright.objects.views import Workload
-from raywright.pipeline.batch_checks import check_batch_job
-from raywright.pipeline.findings import Unit
-from raywright.rules.runner import check_manifest
-from raywright.sources.inputs import Document
-from raywright.sources.named_files import NamedFiles
+from raywright.objects.summary import summarise
+from raywright.pipeline.across import check_across
+from raywright.pipeline.clusters import Clusters, not_among
+from raywright.pipeline.findings import check_objects
+from raywright.pipeline.ignores import unknown_ids, unsilenced
+from raywright.pipeline.results import Compiled, KnownCluster, Lowered, Merged, Setup
+from raywright.sources.inputs import Document, Inputs
+
+# With a fault in one of these, what a spec renders as would be a guess.
+_FORM_KEYS = frozenset((key,) for key in ("cluster", "renderAs", "submissionMode", "schedule"))
 
 
-def start(document: Document, environment: Environment, files: NamedFiles) -> Unit:
-    """Merges and validates a spec. A manifest has nothing to do here."""
-    unit = Unit(document)
-    if document.is_spec:
-        try:
-            unit.spec, unit.diagnostics, unit.lost = resolve(document.data, environment, files)
-        except InputError as error:
-            unit.diagnostics.extend(error.diagnostics)
-    return unit
+def compile_documents(
+    documents: Iterable[Document], setup: Setup, rest: Callable[[], Inputs] = Inputs.none
+) -> tuple[Compiled, ...]:
+    """Those that the environment has. `rest` is the rest of the project, which is read only for a cluster in it."""
+    given = [merge(each, setup) for each in documents if each.is_in(setup.environment)]
+    others = rest() if any(each.on_cluster for each in given) else Inputs.none()
+    merged = [
+        merge(each, setup) for each in not_among(given, others.documents) if each.is_in(setup.environment)
+    ] + given
+    first = [None if each.may_name_cluster else compile_document(each, setup, Clusters()) for each in merged]
+    clusters = Clusters((cluster for each in first if each for cluster in each.clusters), others.diagnostics)
+    compiled = [done or compile_document(each, setup, clusters) for each, done in zip(merged, first, strict=True)]
+    return check_across(compiled, setup)[len(merged) - len(given) :]
 
 
-def finish(unit: Unit, environment: Environment, gitops: str | None, cluster: tuple[Traced, Workload] | None) -> None:
-    """Lowers and checks it. `cluster` is the one that a spec names, which is why this waits for other documents."""
-    manifests = [] if unit.document.is_spec else [unit.document.data]
-    if unit.spec and not unit.form_is_uncertain:
-        linked = cluster and Traced(cluster[1].data, cluster[0].origin)
-        lost_keys = {str(path[-1]) for path in unit.lost}
-        manifests, unit.complete, diagnostics = lower(unit.spec, environment.target, gitops, linked, lost_keys)
-        unit.diagnostics.extend(diagnostics)
-    for manifest in manifests:
-        workload, findings = check_manifest(manifest.value, environment.target, gitops)
-        unit.objects.append((manifest, workload))
-        unit.add_findings(manifest, findings)
-        if dig(manifest.value, "kind") == "RayCluster":
-            cluster = manifest, workload
-    if unit.spec and unit.complete and unit.spec.form.batch:
-        unit.add_findings(unit.complete, check_batch_job(unit.complete, cluster[1].cluster if cluster else None))
+def merge(document: Document, setup: Setup) -> Merged:
+    """A spec's layers become one validated spec. A manifest has nothing to do here."""
+    if not document.is_spec:
+        return Merged(document)
+    try:
+        spec, diagnostics, lost = resolve(document.data, setup.environment, setup.files)
+    except InputError as error:
+        return Merged(document, None, tuple(error.diagnostics))
+    return Merged(document, spec, tuple(diagnostics), frozenset(lost))
+
+
+def render(merged: Merged, setup: Setup, clusters: Clusters) -> Lowered:
+    """A spec becomes its manifests. Of the other documents it sees only the cluster that it names."""
+    if merged.spec is None or not _FORM_KEYS.isdisjoint(merged.lost):
+        return Lowered(() if merged.document.is_spec else (merged.document.data,), merged.diagnostics)
+    cluster, faults = clusters.named_by(merged, setup.project)
+    linked, lost = (
+        cluster and Traced(cluster.view.workload.data, cluster.origin),
+        {str(path[-1]) for path in merged.lost},
+    )
+    objects, complete, more = lower(merged.spec, setup.environment.target, setup.project.gitops, linked, lost)
+    return Lowered(tuple(objects), (*merged.diagnostics, *faults, *more), complete, cluster)
+
+
+def compile_document(merged: Merged, setup: Setup, clusters: Clusters) -> Compiled:
+    lowered = render(merged, setup, clusters)
+    views, found = check_objects(merged, lowered, setup, clusters)
+    found += unknown_ids(merged.spec and merged.spec.data, setup.rules)
+    diagnostics = tuple(unsilenced((*lowered.diagnostics, *found), setup.project, merged.spec))
+    made = [(view, manifest.origin) for view, manifest in zip(views, lowered.objects, strict=True) if view.name]
+    specs = ((view.cluster, origin) for view, origin in made if view.cluster and view.kind == "RayCluster")
+    own = (KnownCluster(*each, merged.document.scope, tuple(errors_in(diagnostics))) for each in specs)
+    return Compiled(merged, lowered, diagnostics, tuple(summarise(*each) for each in made), tuple(own))

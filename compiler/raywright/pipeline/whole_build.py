@@ -1,114 +1,75 @@
-"""Building a project, or some paths, for the chosen environments."""
+"""The pipeline over a workspace: every chosen environment, and each finding once."""
 
-from __future__ import annotations
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
-import dataclasses
-from collections.abc import Iterator, Sequence
-from pathlib import Path
-
-from raywright.diagnostic import ERROR, Diagnostic, InputError, listing
-from raywright.language.environment import check_inherited_keys, choose_environments
+from raywright.diagnostic import Diagnostic, in_environments
+from raywright.language.environment import Environment, check_inherited_keys, choose_environments
 from raywright.language.layers import check_steering_keys
 from raywright.language.likely_mistakes import near_references, unused_variables
-from raywright.language.options import Options
-from raywright.language.project import Project
-from raywright.pipeline.clusters import compile_environment
-from raywright.pipeline.findings import Unit
-from raywright.pipeline.ignores import unsilenced
-from raywright.pipeline.results import Build, EnvironmentBuild, Rendered
-from raywright.sources.discovery import by_project
-from raywright.sources.workspace import Workspace, single_project_file
+from raywright.objects.rendered import RenderedSet
+from raywright.pipeline.ignores import unknown_ids, unsilenced
+from raywright.pipeline.results import Build, Compiled, Merged, Setup
+from raywright.pipeline.stages import compile_documents
+from raywright.rules.runner import RuleSet
+from raywright.sources.workspace import Workspace
 
 
-def build(paths: Sequence[str], options: Options, *, every_environment: bool = False, cwd: Path | None = None) -> Build:
-    """Faults in the files come back as diagnostics. Raises RaywrightError for a wrong path or option."""
-    cwd = cwd or Path.cwd()
-    project_file = single_project_file(paths, cwd)
-    try:
-        return build_workspace(Workspace(project_file, paths, options, cwd), every_environment)
-    except InputError as error:
-        return _unusable(project_file, cwd, error)
-
-
-def check_paths(paths: Sequence[str], options: Options, cwd: Path | None = None) -> list[Build]:
-    """A build for each project in or under `paths`, for every environment, passing over what is not ours."""
-    cwd = cwd or Path.cwd()
-    builds = []
-    for project_file, own_paths in by_project(paths, cwd).items():
-        try:
-            workspace = Workspace(project_file, own_paths, options, cwd, tolerant=True)
-        except InputError as error:
-            builds.append(_unusable(project_file, cwd, error))
-            continue
-        others = workspace.selection.other_projects
-        if workspace.selection.files or project_file or not others:
-            builds.append(build_workspace(workspace, every_environment=True))
-        if others and (own_paths or project_file is None):
-            builds += check_paths([str(folder) for folder in others], options, cwd)
-    return builds
-
-
-def build_workspace(workspace: Workspace, every_environment: bool) -> Build:
-    project = workspace.project
+def compile_workspace(workspace: Workspace, rules: RuleSet, *, every_environment: bool = False) -> Build:
+    """Faults in the files come back as diagnostics. Raises RaywrightError for a wrong option."""
+    project, inputs = workspace.project, workspace.inputs
     environments = choose_environments(project, workspace.options, every_environment)
-    inputs = workspace.inputs
-    common = [*workspace.project_diagnostics, *inputs.diagnostics]
-    for document in inputs.documents:
-        if document.is_spec:
-            common += check_steering_keys(document.data, project.environment_names)
-    found: dict[Diagnostic, set[str | None]] = {}
-    builds = []
+    found: dict[Diagnostic, set[str | None]] = defaultdict(set)
+    specs: dict[object, Merged] = {}
+    rendered = []
     for environment in environments:
-        units = compile_environment(workspace, environment)
-        for unit in units:
-            unit.diagnostics += _ignored_variables(unit, workspace)
-        own = [diagnostic for unit in units for diagnostic in unit_diagnostics(unit, project)]
-        for diagnostic in (
-            *own,
-            *unsilenced((*common, *_unreported(check_inherited_keys(environment), own)), project.settings),
-        ):
-            found.setdefault(diagnostic, set()).add(environment.name)
-        objects = [Rendered(*manifest, unit.value("name")) for unit in units for manifest, _ in unit.objects]
-        builds.append(EnvironmentBuild(environment.name, environment.target, environment.context, objects))
-    if workspace.selection.whole_project or project.file is None:
-        sources = {document.data.origin.source for document in inputs.documents} | workspace.shared_sources
-        for diagnostic in unsilenced(unused_variables(environments[0].chosen_variables, sources), project.settings):
-            found[diagnostic] = {environment.name for environment in environments}
-    diagnostics = [_naming(diagnostic, names, len(environments)) for diagnostic, names in found.items()]
+        compiled = compile_environment(workspace, environment, rules)
+        own = [diagnostic for each in compiled for diagnostic in each.all_diagnostics]
+        for diagnostic in (*own, *unsilenced(_unreported(check_inherited_keys(environment), own), project)):
+            found[diagnostic].add(environment.name)
+        objects = tuple(manifest for each in compiled for manifest in each.objects)
+        rendered.append(RenderedSet(environment.name, environment.target, environment.context, objects))
+        specs |= {each.merged.document.data.origin: each.merged for each in compiled if each.merged.document.is_spec}
+    common = list(unsilenced(_faults_of_files(workspace, environments[0], rules), project))
+    for merged in specs.values():
+        common += unsilenced(_ignored_variables(merged, workspace), project, merged.spec)
+    for diagnostic in common:
+        found[diagnostic].update(environment.name for environment in environments)
+    diagnostics = [
+        in_environments(diagnostic, filter(None, names), everywhere=len(names) == len(environments))
+        for diagnostic, names in found.items()
+    ]
     diagnostics.sort(key=lambda diagnostic: (diagnostic.file, diagnostic.line, diagnostic.column))
-    return Build(project, builds, diagnostics, inputs.skipped, workspace.selection.whole_project, len(inputs.documents))
+    whole = workspace.selection.whole_project
+    return Build(project, tuple(rendered), tuple(diagnostics), tuple(inputs.skipped), whole, len(inputs.documents))
 
 
-def unit_diagnostics(unit: Unit, project: Project) -> Iterator[Diagnostic]:
-    if unit.diagnostics or unit.value("ignore"):
-        yield from unsilenced(unit.diagnostics, project.settings, unit.spec and unit.spec.data)
-    for cause in unit.causes:
-        yield from (diagnostic for diagnostic in unit_diagnostics(cause, project) if diagnostic.severity == ERROR)
+def compile_environment(workspace: Workspace, environment: Environment, rules: RuleSet) -> tuple[Compiled, ...]:
+    setup = Setup(workspace.project, environment, workspace.named_files, rules)
+    return compile_documents(workspace.inputs.documents, setup, lambda: workspace.rest_of_project)
 
 
-def _ignored_variables(unit: Unit, workspace: Workspace) -> Iterator[Diagnostic]:
-    data = unit.document.data
-    if unit.document.is_spec and data.origin.source.mentions("var"):
+def _faults_of_files(workspace: Workspace, environment: Environment, rules: RuleSet) -> Iterator[Diagnostic]:
+    """Those that are the same in every environment."""
+    project, documents = workspace.project, workspace.inputs.documents
+    yield from (*workspace.project_diagnostics, *workspace.inputs.diagnostics, *unknown_ids(project.settings, rules))
+    for document in (each for each in documents if each.is_spec):
+        yield from check_steering_keys(document.data, project.environment_names)
+    if workspace.selection.whole_project or project.file is None:
+        sources = {document.data.origin.source for document in documents} | workspace.shared_sources
+        yield from unused_variables(environment.chosen_variables, sources)
+
+
+def _ignored_variables(merged: Merged, workspace: Workspace) -> Iterator[Diagnostic]:
+    """Once the Serve configs of all environments are read, as any of them may use a variable."""
+    data = merged.document.data
+    if data.origin.source.mentions("var"):
         yield from near_references(data)
         for override in overrides.entries().values() if (overrides := data.written("overrides")) else ():
             if variables := override.written("vars"):
                 yield from unused_variables(variables, {data.origin.source, *workspace.shared_sources})
 
 
-def _unreported(diagnostics: Iterator[Diagnostic], reported: list[Diagnostic]) -> list[Diagnostic]:
+def _unreported(diagnostics: Iterable[Diagnostic], reported: list[Diagnostic]) -> list[Diagnostic]:
     places = {(diagnostic.rule, diagnostic.file, diagnostic.path) for diagnostic in reported}
     return [d for d in diagnostics if (d.rule, d.file, d.path) not in places]
-
-
-def _naming(diagnostic: Diagnostic, names: set[str | None], environments: int) -> Diagnostic:
-    """A finding that holds in only some environments says which."""
-    if len(names) == environments:
-        return diagnostic
-    which = listing(sorted(map(str, names)), "and")
-    return dataclasses.replace(diagnostic, message=f"{diagnostic.message} (in {which})")
-
-
-def _unusable(project_file: Path | None, cwd: Path, error: InputError) -> Build:
-    return Build(
-        Project(project_file.parent if project_file else cwd, project_file), [], list(error.diagnostics), [], False
-    )

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from decimal import Decimal
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from raywright.document import Manifest, dig
-from raywright.objects.kinds import GROUPS, cluster_path, is_queued
+from raywright.document import Manifest
+from raywright.objects.kinds import NO_MAXIMUM
+from raywright.objects.node import is_gpu
+from raywright.objects.status import is_suspended
+from raywright.objects.views import Pod, Workload
 from raywright.quantity import parse_quantity
 
 RESOURCES = ("cpu", "memory", "gpu")
-# The CRD's default for a group without a maximum.
-_NO_MAXIMUM = 2**31 - 1
-_GPU = re.compile(r".*gpu|nvidia\.com/mig-.*")
 
 # Whole milli-units by resource and scale. Groups without a maximum count one replica under `unbounded`.
 Capacity: TypeAlias = "Counter[tuple[str, str]]"
@@ -51,33 +50,23 @@ def total_growth(changes: Iterable[Capacity]) -> dict[str, Growth]:
 
 def _capacity(manifest: Manifest | None) -> Capacity:
     capacity: Capacity = Counter()
-    path = manifest and cluster_path(manifest)
-    if not (manifest and path and (cluster := dig(manifest, *path))) or dig(manifest, *path[:-1], "clusterSelector"):
+    workload = Workload(manifest or {})
+    cluster = workload.own_cluster
+    if not cluster or ((is_suspended(workload.data) or cluster.data.get("suspend")) and not workload.is_queued):
         return capacity
-    if (dig(manifest, "spec", "suspend") or cluster.get("suspend")) and not is_queued(manifest):
-        return capacity
-    autoscaling = bool(cluster.get("enableInTreeAutoscaling"))
-    sizes = [(group, _pod_counts(group, autoscaling)) for group in cluster.get(GROUPS, [])]
-    for group, counts in [(cluster.get("headGroupSpec"), {"minimum": 1, "maximum": 1}), *sizes]:
-        for resource, amount in _pod_needs(dig(group, "template", "spec") or {}).items():
-            capacity.update({(resource, scale): amount * pods for scale, pods in counts.items()})
+    for group in cluster.groups:
+        fewest, most = group.scale
+        counts = {"minimum": fewest} | ({"unbounded": 1} if most >= NO_MAXIMUM else {"maximum": most})
+        for resource, amount in _pod_needs(group.pod).items():
+            capacity.update({(resource, scale): amount * count * group.hosts for scale, count in counts.items()})
     return capacity
 
 
-def _pod_counts(group: dict[str, Any], autoscaling: bool) -> dict[str, int]:
-    low, high = group.get("minReplicas", 0), group.get("maxReplicas", _NO_MAXIMUM)
-    hosts = 0 if group.get("suspend") else group.get("numOfHosts", 1)
-    if not autoscaling:
-        low = high = min(max(group.get("replicas", 0), low), high)
-    return {"minimum": low * hosts} | ({"unbounded": hosts} if high >= _NO_MAXIMUM else {"maximum": high * hosts})
-
-
-def _pod_needs(pod: dict[str, Any]) -> Counter[str]:
-    sidecars = [each for each in pod.get("initContainers", []) if each.get("restartPolicy") == "Always"]
+def _pod_needs(pod: Pod) -> Counter[str]:
+    sidecars = [each for each in pod.init_containers if each.data.get("restartPolicy") == "Always"]
     needs: Counter[str] = Counter()
-    for container in [*pod.get("containers", []), *sidecars]:
+    for container in [*pod.containers, *sidecars]:
         # A missing request is as large as the limit.
-        asked = (dig(container, "resources", "limits") or {}) | (dig(container, "resources", "requests") or {})
-        for name, quantity in asked.items():
-            needs["gpu" if _GPU.fullmatch(name) else name] += int((parse_quantity(quantity) or 0) * 1000)
+        for name, quantity in (container.limits | container.requests).items():
+            needs["gpu" if is_gpu(name) else name] += int((parse_quantity(quantity) or 0) * 1000)
     return needs

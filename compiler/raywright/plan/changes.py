@@ -7,50 +7,16 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from raywright.document import KeyPath, Manifest, dig
+from raywright.masking import mask_value
+from raywright.objects.identity import Identity
+from raywright.objects.views import Workload
 from raywright.plan.capacity import Capacity, capacity_change
 from raywright.plan.effects import EFFECTS, Edit, Effect, Outcome
 from raywright.plan.fields import ABSENT, Difference, differences, path_text
 from raywright.plan.immutability import is_immutable, refusal
 from raywright.plan.normal_form import normal_form, without_item_defaults
-from raywright.plan.redaction import redacted
 from raywright.plan.updates import outcomes
 from raywright.releases import Target
-
-_CREATE_FIRST = (
-    "Namespace",
-    "CustomResourceDefinition",
-    "PriorityClass",
-    "StorageClass",
-    "ResourceQuota",
-    "LimitRange",
-)
-_CREATE_NEXT = ("ServiceAccount", "ClusterRole", "Role", "ClusterRoleBinding", "RoleBinding", "Secret", "ConfigMap")
-_CREATE_LAST = ("Pod", "Deployment", "StatefulSet", "DaemonSet", "RayCluster", "RayService", "RayJob", "RayCronJob")
-_ORDER = (*_CREATE_FIRST, *_CREATE_NEXT, "", *_CREATE_LAST, "Job", "CronJob")
-
-
-class Identity(NamedTuple):
-    """`group` is the API group, and empty for the core group."""
-
-    group: str
-    kind: str
-    namespace: str | None
-    name: str
-
-    @classmethod
-    def of(cls, manifest: Manifest) -> Identity:
-        group = str(manifest.get("apiVersion")).rpartition("/")[0]
-        metadata = manifest.get("metadata") or {}
-        name = metadata.get("name") or metadata.get("generateName") or ""
-        return cls(group, str(manifest.get("kind")), metadata.get("namespace") or None, name)
-
-    def __str__(self) -> str:
-        return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
-
-    @property
-    def rank(self) -> int:
-        """An object ranks after whatever it may refer to."""
-        return _ORDER.index(self.kind if self.kind in _ORDER else "")
 
 
 class Field(NamedTuple):
@@ -122,7 +88,7 @@ class Planner(NamedTuple):
         if not (found or refused):
             return None
         paths = [difference.path for difference in found]
-        edit = Edit(old, new, paths, self.target, None if refused is None else before.get("status") or {})
+        edit = Edit(Workload(old), Workload(new), paths, self.target, None if refused is None else before)
         if refused is None:
             immutable = {path for path in paths if is_immutable(edit, path)}
         else:
@@ -141,7 +107,7 @@ def _field(manifest: Manifest, difference: Difference, outcome: Outcome | None =
     sides = (difference.before, difference.after)
     if ABSENT in sides and len(path) > 1:
         sides = (without_item_defaults(sides[0], path[-2]), without_item_defaults(sides[1], path[-2]))
-    before, after = (redacted(kind, path, value) for value in sides)
+    before, after = (mask_value(value, path, kind) for value in sides)
     return Field(path_text(path), before, after, outcome)
 
 

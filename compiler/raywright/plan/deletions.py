@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from raywright.document import Manifest, dig
-from raywright.objects.kinds import GROUPS, cluster_path, group_and_kind, is_run
-from raywright.plan.deploys import deploy_address
-
-if TYPE_CHECKING:
-    from raywright.pipeline.results import Rendered
+from raywright.objects.addresses import deploy_address, submits_to_ray
+from raywright.objects.identity import Identity
+from raywright.objects.kinds import group_and_kind, is_run
+from raywright.objects.rendered import Rendered
+from raywright.objects.status import has_ended
+from raywright.objects.views import Workload
 
 STILL_MOUNTED = (
     "The running cluster of a job or service still mounts it, and cannot start a pod without it. "
@@ -31,11 +31,11 @@ _CONSEQUENCES = {
     ("apps", "Deployment"): _PODS,
     ("apps", "StatefulSet"): _PODS,
     ("apps", "DaemonSet"): _PODS,
-    ("v1", "ConfigMap"): _NEEDED,
-    ("v1", "Secret"): _NEEDED,
-    ("v1", "Service"): "Its address stops answering.",
-    ("v1", "PersistentVolumeClaim"): "Its data is lost, unless the volume's reclaim policy is Retain.",
-    ("v1", "Namespace"): "Everything in it goes too. `apply --prune` spares it; Argo CD or Flux would not.",
+    ("", "ConfigMap"): _NEEDED,
+    ("", "Secret"): _NEEDED,
+    ("", "Service"): "Its address stops answering.",
+    ("", "PersistentVolumeClaim"): "Its data is lost, unless the volume's reclaim policy is Retain.",
+    ("", "Namespace"): "Everything in it goes too. `apply --prune` spares it; Argo CD or Flux would not.",
     ("apiextensions.k8s.io", "CustomResourceDefinition"): (
         "Every object of its kind goes too. `apply --prune` spares it; Argo CD or Flux would not."
     ),
@@ -46,44 +46,29 @@ class Deletions:
     """`remaining` is what the sources give now."""
 
     def __init__(self, remaining: Iterable[Rendered]) -> None:
-        hashed = (each for each in remaining if each.spec_name not in (None, each.name))
-        self._lineages = {(each.namespace, *_lineage(each.manifest)) for each in hashed}
+        hashed = (each.identity for each in remaining if each.spec_name not in (None, each.identity.name))
+        self._lineages = {(each.namespace, *_lineage(each)) for each in hashed}
 
     def consequence(self, manifest: Manifest) -> str:
         if deploy_address(manifest):
             return "Only the Job goes: the applications that it deployed run until another config replaces them."
         sentence = _CONSEQUENCES.get(group_and_kind(manifest), "Whatever depends on it stops working.")
-        if is_run(manifest) and _has_ended(manifest):
+        if is_run(manifest) and has_ended(manifest):
             sentence = "The job has ended; its status, its logs and any pods that it kept are deleted."
-        elif _submits(manifest):
+        elif submits_to_ray(manifest):
             sentence += f" {_OUTLIVES}"
-        namespaces = (None, dig(manifest, "metadata", "namespace"))
-        succeeded = is_run(manifest) and any((each, *_lineage(manifest)) in self._lineages for each in namespaces)
+        identity = Identity.of(manifest)
+        lineages = ((namespace, *_lineage(identity)) for namespace in (None, identity.namespace))
+        succeeded = is_run(manifest) and not self._lineages.isdisjoint(lineages)
         return f"{sentence} {_SUCCEEDED}" if succeeded else sentence
 
 
 def mounted_config_maps(manifest: Manifest) -> Iterator[str]:
     """Those of a Ray object's head and workers."""
-    path = cluster_path(manifest)
-    cluster = dig(manifest, *path) if path else None
-    for group in (dig(cluster, "headGroupSpec"), *(dig(cluster, GROUPS) or [])):
-        for volume in dig(group, "template", "spec", "volumes") or []:
-            if name := dig(volume, "configMap", "name"):
-                yield name
+    volumes = (volume for pod in Workload(manifest).pods if pod.group for volume in pod.get("volumes") or ())
+    return filter(None, (dig(volume, "configMap", "name") for volume in volumes))
 
 
-def _lineage(manifest: Manifest) -> tuple[str, str, int]:
+def _lineage(identity: Identity) -> tuple[str, str, int]:
     """Equal for names that differ only in their hash."""
-    name = str(dig(manifest, "metadata", "name"))
-    return manifest["kind"], name.rpartition("-")[0], len(name)
-
-
-def _submits(manifest: Manifest) -> bool:
-    job = dig(manifest, "spec", "jobTemplate") or manifest
-    entries = dig(job, "spec", "template", "spec", "containers", 0, "env") or []
-    return any(entry.get("name") == "RAY_DASHBOARD_ADDRESS" for entry in entries)
-
-
-def _has_ended(run: Manifest) -> bool:
-    holding = [each.get("type") for each in dig(run, "status", "conditions") or [] if each.get("status") == "True"]
-    return not {"Complete", "Failed"}.isdisjoint([*holding, dig(run, "status", "jobDeploymentStatus")])
+    return identity.kind, identity.name.rpartition("-")[0], len(identity.name)

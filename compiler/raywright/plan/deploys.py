@@ -6,21 +6,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from raywright.document import Manifest, dig
-from raywright.objects.kinds import SERVE_CONFIG_VARIABLE, group_and_kind
+from raywright.objects.addresses import deploy_address
 from raywright.plan.normal_form import MARK_PREFIX
 
 # Creation times count in seconds, so this orders the deploys within one.
 DEPLOY_NUMBER = f"{MARK_PREFIX}deploy"
 DEPLOYS = "It deploys a Serve config, which replaces every application on that cluster."
-
-
-def deploy_address(manifest: Manifest) -> str | None:
-    """The dashboard that this object deploys a Serve config to, if it is such a Job."""
-    if group_and_kind(manifest) != ("batch", "Job"):
-        return None
-    entries = dig(manifest, "spec", "template", "spec", "containers", 0, "env") or []
-    variables = {entry.get("name"): entry.get("value") for entry in entries}
-    return variables.get("RAY_DASHBOARD_ADDRESS") if SERVE_CONFIG_VARIABLE in variables else None
 
 
 def deploy_number(job: Manifest | None) -> int:

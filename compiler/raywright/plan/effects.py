@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, Final, Literal, NamedTuple, TypeAlias
+from typing import Final, Literal, NamedTuple, TypeAlias
 
-from raywright.document import KeyPath, Manifest, dig
-from raywright.objects.kinds import is_queued
+from raywright.document import KeyPath, Manifest
+from raywright.objects.views import Workload
 from raywright.releases.kuberay import Target
 
 Effect: TypeAlias = Literal["needs-replace", "new-cluster", "restarts-pods", "new-pods-only", "in-place", "ignored"]
@@ -31,13 +31,13 @@ class Outcome(NamedTuple):
 
 class Edit(NamedTuple):
     """`paths` lead to the changed fields, through list items by their names; a path that ends at such a list
-    means that its order changed. `status` is the live status, or None to assume that the object is running."""
+    means that its order changed. `live` is the object in the cluster, or None to assume that it is running."""
 
-    before: Manifest
-    after: Manifest
+    before: Workload
+    after: Workload
     paths: Sequence[KeyPath]
     target: Target
-    status: dict[str, Any] | None
+    live: Manifest | None
 
 
 RERUN = "Apply with --replace to delete it and run it anew, or set `rerun: onChange` so that each edit gets a new name."
@@ -52,6 +52,6 @@ Judge: TypeAlias = Callable[[KeyPath], Outcome]
 
 
 def suspension(edit: Edit, path: KeyPath) -> Outcome:
-    if is_queued(edit.before):
+    if edit.before.is_queued:
         return _KUEUE_SUSPENDS
-    return _SUSPENDS if dig(edit.after, *path) else _RESUMES
+    return _SUSPENDS if edit.after.get(*path) else _RESUMES

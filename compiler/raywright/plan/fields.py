@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from enum import Enum
 from typing import Any, NamedTuple
 
-from raywright.document import KeyPath, format_path
+from raywright.document import Item, KeyPath, format_path
 from raywright.merge import MERGE_KEYS
-from raywright.objects.kinds import SERVE_CONFIG_VARIABLE
+from raywright.objects.addresses import SERVE_CONFIG_VARIABLE
 from raywright.quantity import parse_quantity
 from raywright.yamlio import parse_embedded
 
@@ -25,10 +25,6 @@ class Absent(Enum):
 
 
 ABSENT = Absent.ABSENT
-
-
-class Item(str):
-    """In a path, the name of a list's item."""
 
 
 class Difference(NamedTuple):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from raywright.document import KeyPath, Manifest, dig
-from raywright.objects.kinds import QUEUE_LABEL, group_and_kind, is_queued, is_run
+from raywright.document import KeyPath, Manifest
+from raywright.objects.kinds import QUEUE_LABEL, group_and_kind, is_run
 from raywright.plan.effects import RERUN, Edit, Outcome
 
 _IMMUTABLE: dict[tuple[str, str], tuple[str, ...]] = {
@@ -25,9 +25,9 @@ _IMMUTABLE: dict[tuple[str, str], tuple[str, ...]] = {
         "spec.volumeClaimTemplates",
         "spec.podManagementPolicy",
     ),
-    ("v1", "PersistentVolumeClaim"): ("spec.accessModes", "spec.storageClassName", "spec.volumeMode", "spec.selector"),
-    ("v1", "Secret"): ("type",),
-    ("v1", "Service"): ("spec.clusterIP",),
+    ("", "PersistentVolumeClaim"): ("spec.accessModes", "spec.storageClassName", "spec.volumeMode", "spec.selector"),
+    ("", "Secret"): ("type",),
+    ("", "Service"): ("spec.clusterIP",),
     ("rbac.authorization.k8s.io", "RoleBinding"): ("roleRef",),
     ("rbac.authorization.k8s.io", "ClusterRoleBinding"): ("roleRef",),
     ("storage.k8s.io", "StorageClass"): ("provisioner", "parameters", "reclaimPolicy", "volumeBindingMode"),
@@ -42,12 +42,12 @@ def refusal(manifest: Manifest) -> Outcome:
 
 def is_immutable(edit: Edit, path: KeyPath) -> bool:
     """Whether the server would refuse to change this field, for when it cannot be asked."""
-    key = group_and_kind(edit.before)
+    key = group_and_kind(edit.before.data)
     if path == ("metadata", "labels", QUEUE_LABEL):
-        return is_queued(edit.before)
+        return edit.before.is_queued
     if key[0] == "ray.io":
         guarded = path[-1] == "managedBy" or path[-2:] == ("gcsFaultToleranceOptions", "backend")
-        return guarded and None not in (dig(edit.before, *path), dig(edit.after, *path))
+        return guarded and None not in (edit.before.get(*path), edit.after.get(*path))
     if edit.before.get("immutable") is True and path[0] != "metadata":
         return True
     return ".".join(map(str, path[:2])) in _IMMUTABLE.get(key, ()) or path[0] in _IMMUTABLE.get(key, ())

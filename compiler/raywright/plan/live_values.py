@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from raywright.document import Manifest, dig
-from raywright.objects.kinds import GROUPS, cluster_path, group_and_kind, is_queued
+from raywright.objects.kinds import GROUPS, is_queued
+from raywright.objects.views import Workload
 from raywright.plan.normal_form import LAST_APPLIED, MARK_PREFIX
 
 # Digests of the scheduling entries that the user wrote, which tell one that they removed from one of Kueue's.
@@ -28,13 +29,13 @@ _KUEUE_WRITES = (
 
 def keeping_live_values(manifest: Manifest, live: Manifest) -> Manifest:
     result: Manifest = json.loads(json.dumps(manifest))
-    if path := cluster_path(result):
-        cluster, live_cluster = dig(result, *path), dig(live, *path)
-        if cluster and dig(live_cluster, GROUPS):
-            # With the key left out, the groups would stay for as long as someone else owns the list.
-            cluster.setdefault(GROUPS, [])
-            if result["kind"] == "RayCluster":
-                _keep_scale(cluster, live_cluster)
+    cluster, running = Workload(result).cluster, Workload(live).cluster
+    if cluster and running and running.workers:
+        # With the key left out, the groups would stay for as long as someone else owns the list.
+        cluster.data.setdefault(GROUPS, [])
+        if result["kind"] == "RayCluster" and cluster.autoscaling and running.autoscaling:
+            for worker in cluster.workers:
+                _keep_scale(worker.data, current.data if (current := running.worker(worker.name)) else {})
     if is_queued(live):
         _keep_admission(result, live)
     return result
@@ -50,16 +51,11 @@ def scheduling_record(manifest: Manifest) -> str:
     return " ".join(sorted(digests))
 
 
-def _keep_scale(cluster: dict[str, Any], live: dict[str, Any]) -> None:
-    if not (cluster.get("enableInTreeAutoscaling") and live.get("enableInTreeAutoscaling")):
-        return
-    running = {group["groupName"]: group for group in live[GROUPS]}
-    for group in cluster[GROUPS]:
-        current = running.get(group.get("groupName"), {})
-        group.update({key: current[key] for key in ("replicas", "scaleStrategy") if current.get(key) is not None})
-        for bound, clamp in (("minReplicas", max), ("maxReplicas", min)):
-            if "replicas" in current and group.get(bound) not in (None, current.get(bound)):
-                group["replicas"] = clamp(group["replicas"], group[bound])
+def _keep_scale(group: dict[str, Any], current: dict[str, Any]) -> None:
+    group.update({key: current[key] for key in ("replicas", "scaleStrategy") if current.get(key) is not None})
+    for bound, clamp in (("minReplicas", max), ("maxReplicas", min)):
+        if "replicas" in current and group.get(bound) not in (None, current.get(bound)):
+            group["replicas"] = clamp(group["replicas"], group[bound])
 
 
 def _keep_admission(manifest: Manifest, live: Manifest) -> None:
@@ -92,13 +88,8 @@ def _last_record(live: Manifest) -> str:
 
 
 def _templates(manifest: Manifest) -> Iterator[tuple[str, dict[str, Any]]]:
-    path = cluster_path(manifest)
-    cluster = dig(manifest, *path) if path else None
-    found = {f"group {group.get('groupName')}": group.get("template") for group in dig(cluster, GROUPS) or []}
-    found["head"] = dig(cluster, "headGroupSpec", "template")
-    batch = group_and_kind(manifest) == ("batch", "Job")
-    found["submitter"] = dig(manifest, "spec", "template" if batch else "submitterPodTemplate")
-    return ((name, template) for name, template in found.items() if template)
+    for pod in filter(lambda pod: pod.template, Workload(manifest).pods):
+        yield ("head" if pod.role == "head" else f"group {pod.group.name}") if pod.group else "submitter", pod.template
 
 
 def _digest(template: str, field: str, entry: Any) -> str:

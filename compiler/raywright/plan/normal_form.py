@@ -6,7 +6,8 @@ import base64
 from typing import Any
 
 from raywright.document import Manifest, dig
-from raywright.objects.kinds import GROUPS, group_and_kind
+from raywright.objects.images import Image, parse_image
+from raywright.objects.kinds import GROUPS, NO_MAXIMUM, group_and_kind
 from raywright.objects.schema import with_defaults
 from raywright.releases import Target
 
@@ -32,7 +33,7 @@ _TELLING_WHEN_EMPTY = frozenset(("emptyDir", "labelSelector", "namespaceSelector
 _POD_DEFAULTS = {"dnsPolicy": "ClusterFirst", "schedulerName": "default-scheduler", "terminationGracePeriodSeconds": 30}
 _JOB_DEFAULTS = {"backoffLimit": 6, "parallelism": 1, "completionMode": "NonIndexed"}
 _ITEM_DEFAULTS: dict[object, dict[str, object]] = {
-    GROUPS: {"numOfHosts": 1, "priority": 0, "maxReplicas": 2**31 - 1},
+    GROUPS: {"numOfHosts": 1, "priority": 0, "maxReplicas": NO_MAXIMUM},
     "ports": {"protocol": "TCP"},
 }
 
@@ -56,14 +57,14 @@ def normal_form(manifest: Manifest) -> Manifest:
 
 def as_stored(manifest: Manifest, target: Target) -> Manifest:
     """With the defaults that the server would add, as far as an effect or a total depends on them."""
-    if group_and_kind(manifest) == ("v1", "Secret"):
+    if group_and_kind(manifest) == ("", "Secret"):
         return {"type": "Opaque"} | manifest
     if group_and_kind(manifest) != ("batch", "Job") or not dig(manifest, "spec", "template", "spec", "containers"):
         return with_defaults(manifest, target)
     spec = manifest["spec"]
     pod = _POD_DEFAULTS | spec["template"]["spec"]
     pod["containers"] = [
-        {"imagePullPolicy": _pull_policy(each.get("image") or "")} | each for each in pod["containers"]
+        {"imagePullPolicy": _pull_policy(parse_image(each.get("image")))} | each for each in pod["containers"]
     ]
     return manifest | {"spec": _JOB_DEFAULTS | spec | {"template": spec["template"] | {"spec": pod}}}
 
@@ -80,7 +81,7 @@ def without_item_defaults(item: Any, field: object) -> Any:
 
 def with_string_data_encoded(manifest: Manifest) -> Manifest:
     """A Secret with all its values in `data`, as the server stores it. Any other object comes back as is."""
-    if group_and_kind(manifest) != ("v1", "Secret"):
+    if group_and_kind(manifest) != ("", "Secret"):
         return manifest
     plain = manifest.get("stringData") or {}
     encoded = {key: base64.b64encode(str(text or "").encode()).decode() for key, text in plain.items()}
@@ -88,9 +89,8 @@ def with_string_data_encoded(manifest: Manifest) -> Manifest:
     return rest | {"data": (manifest.get("data") or {}) | encoded}
 
 
-def _pull_policy(image: str) -> str:
-    name, _, digest = image.rpartition("/")[2].partition("@")
-    return "Always" if name.endswith(":latest") or not (":" in name or digest) else "IfNotPresent"
+def _pull_policy(image: Image) -> str:
+    return "Always" if image.tag == "latest" or not (image.tag or image.digest) else "IfNotPresent"
 
 
 def _is_bookkeeping(name: str) -> bool:

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from raywright.document import Manifest
-from raywright.plan.changes import Change, Identity, Planner
+from raywright.objects.addresses import deploy_address
+from raywright.objects.identity import Identity
+from raywright.objects.rendered import Rendered, RenderedSet
+from raywright.plan.changes import Change, Planner
 from raywright.plan.deletions import STILL_MOUNTED, Deletions, mounted_config_maps
-from raywright.plan.deploys import DEPLOYS, deploy_address
+from raywright.plan.deploys import DEPLOYS
 from raywright.plan.normal_form import as_stored
 
-if TYPE_CHECKING:
-    from raywright.pipeline.results import EnvironmentBuild, Rendered
 
-
-def plan_between(old: Sequence[EnvironmentBuild], new: Sequence[EnvironmentBuild]) -> list[Change]:
+def plan_between(old: Sequence[RenderedSet], new: Sequence[RenderedSet]) -> list[Change]:
     """An environment that only one side has is all creations or all deletions, but for objects that move between
     two such: renaming an environment, or giving a project its first ones, changes nothing in the cluster."""
     earlier = {environment.name: environment for environment in old}
@@ -37,7 +36,7 @@ def plan_between(old: Sequence[EnvironmentBuild], new: Sequence[EnvironmentBuild
 
 
 def _by_identity(objects: Iterable[Rendered]) -> dict[Identity, Rendered]:
-    return {Identity.of(rendered.manifest): rendered for rendered in objects}
+    return {rendered.identity: rendered for rendered in objects}
 
 
 def _plan(planner: Planner, before: dict[Identity, Rendered], after: dict[Identity, Rendered]) -> Iterator[Change]:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from raywright.document import KeyPath, dig
-from raywright.objects.kinds import GROUPS, is_queued
-from raywright.plan.cluster_edits import keeps_service_type, shrinkage, split_from_head
+from raywright.document import KeyPath
+from raywright.objects.kinds import GROUPS, HEAD
+from raywright.objects.status import ENDED_STAGES, job_stage
+from raywright.objects.views import Worker
+from raywright.plan.cluster_edits import service_type, shrinkage, split_from_head
 from raywright.plan.effects import AT_ONCE, ON_START, RERUN, Edit, Judge, Outcome, suspension
 from raywright.releases.kuberay import Target
 
@@ -16,30 +16,31 @@ _KUEUE_REQUEUES = Outcome(
 
 
 def judge_cluster(edit: Edit) -> Judge:
-    before, after = edit.before.get("spec", {}), edit.after.get("spec", {})
+    before, after = edit.before.cluster, edit.after.cluster
+    assert before and after
     can_recreate = edit.target.at_least("1.6")
-    recreates = can_recreate and dig(after, "upgradeStrategy", "type") == "Recreate"
+    recreates = can_recreate and after.get("upgradeStrategy", "type") == "Recreate"
     restart = "set `upgradeStrategy: Recreate`" if can_recreate else "delete and apply the cluster again"
     # Offline, an autoscaled group may have pods whatever its replicas say.
-    size = "maxReplicas" if edit.status is None and before.get("enableInTreeAutoscaling") else "replicas"
-    populated = {g.get("groupName") for g in before.get(GROUPS, []) if g.get(size) or g.get("minReplicas")}
-    orphaned = populated - set(_group_names(after))
+    populated = (group for group in before.workers if (group.size if edit.live else group.scale[1]))
+    orphaned = {group.name for group in populated if not after.worker(group.name)}
 
     def judge(full_path: KeyPath) -> Outcome:
         path = full_path[1:]
         group, key = (path[1], path[2]) if path[0] == GROUPS and len(path) > 2 else (None, None)
+        old, new = before.worker(group), after.worker(group)
         if path == ("suspend",):
             return suspension(edit, full_path)
         if _unmatches_quota(edit, path):
             return _KUEUE_REQUEUES
-        if key == "replicas" and _autoscaler_keeps(before, after, group):
+        if key == "replicas" and old and new and _autoscaler_keeps(old, new):
             return Outcome(
                 "ignored",
                 "The autoscaler owns the replicas of a running cluster, and apply keeps its number.",
                 "Change the group's minimum or maximum instead.",
             )
         if path[0] == "headServiceAnnotations" or path[1:2] in (("headService",), ("serviceType",)):
-            if path[1:] == ("serviceType",) and keeps_service_type(edit) and not recreates:
+            if path[1:] == ("serviceType",) and service_type(before) == service_type(after) and not recreates:
                 return Outcome("ignored", "The head Service has this type either way, so nothing needs doing.")
             if not recreates:
                 remedy = "Delete the head Service, and the operator makes it anew."
@@ -54,11 +55,11 @@ def judge_cluster(edit: Edit) -> Judge:
             )
         if recreates and _is_hashed(path, edit.target):
             return Outcome("restarts-pods", "KubeRay replaces every pod, the head too; running work is lost.")
-        if sentence := split_from_head(edit, path):
+        if sentence := split_from_head(before, after, path):
             remedy = f"Once it is applied, delete all the cluster's pods, the head too; or {restart}."
             return Outcome("in-place" if _is_read_live(path) else "new-pods-only", sentence, remedy)
         if _is_read_live(path):
-            return shrinkage(edit, group, key) or AT_ONCE
+            return (old and new and shrinkage(old, new, key, is_live=edit.live is not None)) or AT_ONCE
         return Outcome(
             "new-pods-only",
             "Running pods keep their old settings; only pods made later get this.",
@@ -79,18 +80,14 @@ def _is_read_live(path: KeyPath) -> bool:
     )
 
 
-def _autoscaler_keeps(before: dict[str, Any], after: dict[str, Any], name: object) -> bool:
-    def bounds(cluster: dict[str, Any]) -> list[tuple[Any, Any]]:
-        groups = cluster.get(GROUPS, [])
-        return [(g.get("minReplicas"), g.get("maxReplicas")) for g in groups if g.get("groupName") == name]
-
-    autoscaled = before.get("enableInTreeAutoscaling") and after.get("enableInTreeAutoscaling")
-    return bool(autoscaled) and bounds(before) == bounds(after)
+def _autoscaler_keeps(old: Worker, new: Worker) -> bool:
+    same_bounds = (old.min_replicas, old.max_replicas) == (new.min_replicas, new.max_replicas)
+    return old.cluster.autoscaling and new.cluster.autoscaling and same_bounds
 
 
 def _is_hashed(path: KeyPath, target: Target) -> bool:
     """Whether a field of the cluster spec is part of the hash by which the operator notices a change."""
-    within = path[2:] if path[0] == GROUPS else path[1:] if path[0] == "headGroupSpec" else ()
+    within = path[2:] if path[0] == GROUPS else path[1:] if path[0] == HEAD else ()
     if within[:1] in (("replicas",), ("scaleStrategy",)):
         return False
     if within[:1] in (("minReplicas",), ("maxReplicas",)):
@@ -102,8 +99,9 @@ def _is_hashed(path: KeyPath, target: Target) -> bool:
 
 def judge_service(edit: Edit) -> Judge:
     target = edit.target
-    before, after = (dig(side, "spec", "rayClusterConfig") or {} for side in (edit.before, edit.after))
-    old_groups, new_groups = _group_names(before), _group_names(after)
+    old_groups, new_groups = (
+        [w.name for w in c.workers] if c else [] for c in (edit.before.cluster, edit.after.cluster)
+    )
     appended = set(new_groups[len(old_groups) :]) if new_groups[: len(old_groups)] == old_groups else set()
     cluster_paths = [path[2:] for path in edit.paths if path[:2] == ("spec", "rayClusterConfig") and path[2:]]
     hashed = {
@@ -122,9 +120,9 @@ def judge_service(edit: Edit) -> Judge:
 
     def judge(path: KeyPath) -> Outcome:
         key = path[1]
-        if key == "suspend" or (path[1:] == ("rayClusterConfig", "suspend") and is_queued(edit.before)):
+        if key == "suspend" or (path[1:] == ("rayClusterConfig", "suspend") and edit.before.is_queued):
             return suspension(edit, path)
-        if dig(edit.before, "spec", "suspend") or dig(edit.after, "spec", "suspend"):
+        if edit.before.get("spec", "suspend") or edit.after.get("spec", "suspend"):
             return ON_START
         if key == "serveConfigV2":
             return Outcome(
@@ -153,7 +151,7 @@ def judge_service(edit: Edit) -> Judge:
 
 
 def _service_rollout(edit: Edit) -> Outcome:
-    strategy = dig(edit.after, "spec", "upgradeStrategy", "type")
+    strategy = edit.after.get("spec", "upgradeStrategy", "type")
     incremental = strategy == "NewClusterWithIncrementalUpgrade"
     if strategy == "None" or (incremental and "RayServiceIncrementalUpgrade" not in edit.target.gates):
         return Outcome(
@@ -174,14 +172,14 @@ _RUN_LIMITS = ("activeDeadlineSeconds", "preRunningDeadlineSeconds", "backoffLim
 
 
 def judge_job(edit: Edit) -> Judge:
-    if edit.status is None:
-        stage = "Suspended" if dig(edit.before, "spec", "suspend") and not is_queued(edit.before) else "Running"
+    if edit.live is None:
+        stage = "Suspended" if edit.before.get("spec", "suspend") and not edit.before.is_queued else "Running"
     else:
-        stage = edit.status.get("jobDeploymentStatus") or ""
-    finished = stage in ("Complete", "Failed", "ValidationFailed")
-    stops = dig(edit.after, "spec", "suspend") and not is_queued(edit.before)
+        stage = job_stage(edit.live)
+    finished = stage in ENDED_STAGES
+    stops = edit.after.get("spec", "suspend") and not edit.before.is_queued
     requeued = any(_unmatches_quota(edit, path[2:]) for path in edit.paths if path[1:2] == ("rayClusterSpec",))
-    unsubmitted = stage in ("Initializing", "Waiting") and dig(edit.before, "spec", "submissionMode") != "SidecarMode"
+    unsubmitted = stage in ("Initializing", "Waiting") and edit.before.get("spec", "submissionMode") != "SidecarMode"
 
     def judge(path: KeyPath) -> Outcome:
         key = path[1]
@@ -200,7 +198,7 @@ def judge_job(edit: Edit) -> Judge:
         if unsubmitted and key not in ("rayClusterSpec", "clusterSelector", "submissionMode", "jobId"):
             return Outcome("in-place", "Its cluster is still starting, so the job is submitted with this.")
         sentence = "The job has started, so KubeRay disregards this edit unless it retries or resumes the job."
-        if is_queued(edit.before) and "containers" in path:
+        if edit.before.is_queued and "containers" in path:
             sentence += " Some Kueue versions stop it and queue it again."
         return Outcome("ignored", sentence, RERUN)
 
@@ -209,13 +207,9 @@ def judge_job(edit: Edit) -> Judge:
 
 def _unmatches_quota(edit: Edit, path: KeyPath) -> bool:
     """Whether a field of the cluster spec is one by which Kueue matches an admitted workload to its quota."""
-    if not is_queued(edit.before) or (edit.status is not None and dig(edit.before, "spec", "suspend")):
+    if not edit.before.is_queued or (edit.live is not None and edit.before.get("spec", "suspend")):
         return False
     if path[:1] == (GROUPS,) and path[2:] in ((), ("replicas",), ("numOfHosts",)):
-        elastic = dig(edit.after, "metadata", "annotations", "kueue.x-k8s.io/elastic-job") == "true"
+        elastic = edit.after.get("metadata", "annotations", "kueue.x-k8s.io/elastic-job") == "true"
         return len(path) < 3 or not elastic
     return "containers" in path and "resources" in path
-
-
-def _group_names(cluster: dict[str, Any]) -> list[Any]:
-    return [group.get("groupName") for group in cluster.get(GROUPS, [])]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from raywright.document import KeyPath, dig
+from raywright.document import KeyPath
 from raywright.objects.kinds import group_and_kind
 from raywright.plan.effects import AT_ONCE, ON_START, Edit, Judge, Outcome, suspension
 from raywright.plan.ray_updates import judge_cluster, judge_job, judge_service
@@ -15,7 +15,7 @@ _LATER_RUNS = Outcome("new-pods-only", "Only later runs get this; a run in progr
 
 def outcomes(edit: Edit) -> list[Outcome]:
     """One for each of the edit's paths, given that the server accepts the edit."""
-    judge = _JUDGES.get(group_and_kind(edit.after), _other)(edit)
+    judge = _JUDGES.get(group_and_kind(edit.after.data), _other)(edit)
     return [_METADATA if path[0] in ("metadata", "apiVersion") else judge(path) for path in edit.paths]
 
 
@@ -29,10 +29,10 @@ def _batch_job(edit: Edit) -> Judge:
 
 
 def _scheduled(edit: Edit) -> Judge:
-    catches_up = edit.after["kind"] == "RayCronJob" and edit.target.at_least("1.7")
+    catches_up = edit.after.kind == "RayCronJob" and edit.target.at_least("1.7")
 
     def judge(path: KeyPath) -> Outcome:
-        if path[1] == "suspend" and not dig(edit.after, *path):
+        if path[1] == "suspend" and not edit.after.get(*path):
             late = "one run for every tick that was missed" if catches_up else "one late run if any was missed"
             return Outcome("in-place", f"The schedule resumes, and at once starts {late}.")
         if path[1] == "jobTemplate":
@@ -43,7 +43,7 @@ def _scheduled(edit: Edit) -> Judge:
 
 
 def _rolling(edit: Edit) -> Judge:
-    if dig(edit.after, "spec", "updateStrategy", "type") == "OnDelete":
+    if edit.after.get("spec", "updateStrategy", "type") == "OnDelete":
         template = Outcome("new-pods-only", "Only pods made later get this.", "Delete the pods to change them now.")
     else:
         template = Outcome("restarts-pods", "Kubernetes replaces its pods.")
@@ -69,6 +69,6 @@ _JUDGES: dict[tuple[str, str], Callable[[Edit], Judge]] = {
     ("apps", "Deployment"): _rolling,
     ("apps", "StatefulSet"): _rolling,
     ("apps", "DaemonSet"): _rolling,
-    ("v1", "ConfigMap"): _configuration,
-    ("v1", "Secret"): _configuration,
+    ("", "ConfigMap"): _configuration,
+    ("", "Secret"): _configuration,
 }

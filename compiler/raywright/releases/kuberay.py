@@ -49,6 +49,7 @@ SUBMISSION_MODES = {
     "SidecarMode": ("1.5", None),
 }
 
+DASHBOARD_PORT = 8265
 _RANK = {version: rank for rank, version in enumerate(KUBERAY_VERSIONS)}
 
 
@@ -88,7 +89,7 @@ class Target(NamedTuple):
     def standard_head_ports(self) -> dict[str, int]:
         """The head Service's ports where the Ray container declares none."""
         gcs = "gcs-server" if self.has("gcs-server-port-name") else "redis"
-        return {gcs: 6379, "dashboard": 8265, "client": 10001, "serve": 8000, "metrics": 8080}
+        return {gcs: 6379, "dashboard": DASHBOARD_PORT, "client": 10001, "serve": 8000, "metrics": 8080}
 
 
 def known_version(text: str) -> str | None:

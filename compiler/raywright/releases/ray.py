@@ -15,10 +15,6 @@ LITERAL_ARGUMENTS: RayVersion = (2, 56, 0)
 AUTH_BY_DEFAULT: RayVersion = (2, 61, 0)
 
 _VERSION = re.compile(r"v?([0-9]{1,9})(?:\.([0-9]{1,9}))?(?:\.([0-9]{1,9}))?(?:-[0-9A-Za-z.-]+)?(?:\+[0-9A-Za-z.-]+)?")
-# A registry in front is allowed, as pull-through mirrors keep the repository's name.
-_OFFICIAL_IMAGE = re.compile(
-    r"(?:[^@]+/)?(?:rayproject|anyscale)/ray(?:-ml|-llm)?:([0-9]{1,9}\.[0-9]{1,9}\.[0-9]{1,9})(?:[-.][\w.-]*)?(?:@.+)?"
-)
 
 
 @lru_cache(maxsize=256)
@@ -26,12 +22,6 @@ def parse_ray_version(text: str | None) -> RayVersion | None:
     """`2.52.0` or `2.52`; None for anything else, such as `nightly`."""
     match = _VERSION.fullmatch(text or "")
     return (int(match[1]), int(match[2] or 0), int(match[3] or 0)) if match else None
-
-
-def image_ray_version(image: str | None) -> str | None:
-    """The Ray version in an official image's tag. Any other image's tag could mean anything."""
-    match = _OFFICIAL_IMAGE.fullmatch(image or "")
-    return match[1] if match else None
 
 
 def format_ray_version(version: RayVersion) -> str:

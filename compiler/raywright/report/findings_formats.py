@@ -7,11 +7,23 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
-from raywright.diagnostic import Diagnostic
+from raywright.diagnostic import Diagnostic, sentence_of
 from raywright.rules.catalogue import RULES
 from raywright.version import __version__
 
-_FIELDS = ("rule", "severity", "message", "hint", "file", "line", "column", "path")
+_FIELDS = (
+    "rule",
+    "severity",
+    "message",
+    "hint",
+    "file",
+    "line",
+    "column",
+    "end_line",
+    "end_column",
+    "path",
+    "environments",
+)
 _GITHUB_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _GITHUB_PROPERTY = _GITHUB_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
@@ -51,7 +63,8 @@ def as_sarif(diagnostics: Sequence[Diagnostic]) -> str:
 def _sarif_result(diagnostic: Diagnostic) -> dict[str, Any]:
     place = {
         "artifactLocation": {"uri": quote(diagnostic.file.replace("\\", "/"), errors="surrogateescape")},
-        "region": {"startLine": diagnostic.line, "startColumn": diagnostic.column},
+        "region": {"startLine": diagnostic.line, "startColumn": diagnostic.column}
+        | {"endLine": diagnostic.end_line, "endColumn": diagnostic.end_column},
     }
     return {
         "ruleId": diagnostic.rule,
@@ -62,7 +75,7 @@ def _sarif_result(diagnostic: Diagnostic) -> dict[str, Any]:
 
 
 def _with_hint(diagnostic: Diagnostic) -> str:
-    return f"{diagnostic.message}\nhint: {diagnostic.hint}" if diagnostic.hint else diagnostic.message
+    return sentence_of(diagnostic) + (f"\nhint: {diagnostic.hint}" if diagnostic.hint else "")
 
 
 FORMATS = {"json": as_json, "sarif": as_sarif, "github": as_github}

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TextIO
 
-from raywright.diagnostic import ERROR, Diagnostic, source_of
-from raywright.report.excerpt import masked_line
-from raywright.report.terminal import Palette, count, printable
+from raywright.diagnostic import ERROR, Diagnostic, count, sentence_of, source_of
+from raywright.document import Source
+from raywright.masking import mask_line
+from raywright.report.terminal import Palette, printable
 
 _WIDEST_EXCERPT = 160
 
 
-def print_diagnostics(diagnostics: Sequence[Diagnostic], stream: TextIO) -> None:
-    paint = Palette(stream)
-    stream.write("".join(_format(diagnostic, paint) for diagnostic in diagnostics))
+def findings_text(diagnostics: Sequence[Diagnostic], paint: Palette) -> str:
+    return "".join(_format(diagnostic, paint) for diagnostic in diagnostics)
 
 
 def tally(diagnostics: Sequence[Diagnostic]) -> str:
@@ -27,13 +26,31 @@ def _format(diagnostic: Diagnostic, paint: Palette) -> str:
     colour = "red" if diagnostic.severity == ERROR else "yellow"
     place = paint(printable(f"{diagnostic.file}:{diagnostic.line}:{diagnostic.column}:"), "bold")
     severity = paint(f"{diagnostic.severity}:", "bold", colour)
-    lines = [f"{place} {severity} {printable(diagnostic.message)} {paint(f'[{diagnostic.rule}]', 'dim')}"]
-    source = source_of(diagnostic)
-    if source and (text := masked_line(source, diagnostic.line, diagnostic.column, _WIDEST_EXCERPT))[0].strip():
-        excerpt, offset = text
+    lines = [f"{place} {severity} {printable(sentence_of(diagnostic))} {paint(f'[{diagnostic.rule}]', 'dim')}"]
+    excerpt, start, end = _excerpt(diagnostic)
+    if excerpt.strip():
         number = f"{diagnostic.line:>4}"
         lines.append(f"{paint(number + ' |', 'dim')} {printable(excerpt)}")
-        lines.append(f"{paint(' ' * len(number) + ' |', 'dim')} {' ' * offset}{paint('^', 'bold', colour)}")
+        lines.append(
+            f"{paint(' ' * len(number) + ' |', 'dim')} {' ' * start}{paint('^' * (end - start), 'bold', colour)}"
+        )
     if diagnostic.hint:
         lines.append(f"  {paint('hint:', 'cyan')} {printable(diagnostic.hint)}")
     return "\n".join(lines) + "\n\n"
+
+
+def _excerpt(diagnostic: Diagnostic) -> tuple[str, int, int]:
+    """The finding's first line, masked and cut to the width around it, and the part of that to underline."""
+    source = source_of(diagnostic) or Source("", "")
+    line, first = source.line(diagnostic.line), diagnostic.column - 1
+    cut = max(0, first - _WIDEST_EXCERPT // 2) if len(line) > _WIDEST_EXCERPT else 0
+    read = line[: cut + _WIDEST_EXCERPT + 1024].replace("\t", " ")
+    shown = mask_line(read, source, diagnostic.line).rstrip()
+    # A mask is seldom as long as what it hides, which moves all that follows.
+    last = diagnostic.end_column - 1 if diagnostic.end_line == diagnostic.line else len(line)
+    last = last if shown[:last] == read[:last] else len(shown)
+    cut = cut if cut < len(shown) else 0
+    before, after = "..." * bool(cut), "..." * (len(shown) > cut + _WIDEST_EXCERPT)
+    text = before + shown[cut : cut + _WIDEST_EXCERPT] + after
+    start, end = (min(place - cut + len(before), len(text)) for place in (first, last))
+    return text, start, max(end, start + 1)

@@ -9,6 +9,7 @@ from decimal import Decimal
 from itertools import pairwise
 from typing import Any
 
+from raywright.diagnostic import count
 from raywright.document import Source
 from raywright.masking import MASK
 from raywright.plan.capacity import Growth
@@ -16,7 +17,7 @@ from raywright.plan.changes import Change, Field
 from raywright.plan.effects import Outcome
 from raywright.plan.fields import ABSENT
 from raywright.quantity import format_bytes, format_count
-from raywright.report.terminal import count, printable
+from raywright.report.terminal import printable
 from raywright.yamlio import dump
 
 _CONTEXT_LINES = 2

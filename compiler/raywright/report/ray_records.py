@@ -11,7 +11,7 @@ from typing import Any
 
 from raywright.dashboard.records import Job, ServeStatus
 from raywright.diagnostic import quoted
-from raywright.masking import MASK, is_secret_name, mask_text
+from raywright.masking import mask_text, mask_value
 from raywright.report.terminal import printable, table
 
 _LONGEST_CELL = 60
@@ -22,7 +22,7 @@ _UNINDENTED = re.compile(r"^\S.*", re.MULTILINE)
 
 
 def as_json(reply: Any) -> str:
-    return json.dumps(_masked(reply), indent=2) + "\n"
+    return json.dumps(mask_value(reply), indent=2) + "\n"
 
 
 def jobs_table(jobs: list[Job]) -> str:
@@ -39,7 +39,7 @@ def job_details(job: Job) -> str:
         "ended": _moment(job.end_time),
         "exit code": "" if job.exit_code is None else str(job.exit_code),
         "error type": job.error_type,
-        "metadata": job.metadata and json.dumps(_masked(job.metadata), ensure_ascii=False),
+        "metadata": job.metadata and json.dumps(mask_value(job.metadata), ensure_ascii=False),
         "message": _block(job.message, " " * 12).lstrip(),
     }
     return "".join(
@@ -87,16 +87,6 @@ def _cause(message: str) -> str:
     *earlier, rest = _FRAME.split(message)
     exception = _UNINDENTED.search(rest) if earlier else None
     return exception[0] if exception else ""
-
-
-def _masked(value: Any, key: str = "") -> Any:
-    if isinstance(value, dict):
-        return {name: _masked(item, name) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_masked(item) for item in value]
-    if isinstance(value, str):
-        return MASK if value and is_secret_name(key) else mask_text(value)
-    return value
 
 
 def _block(text: str, margin: str) -> str:

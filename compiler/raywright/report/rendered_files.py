@@ -6,13 +6,14 @@ import hashlib
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from raywright.diagnostic import RaywrightError, quoted
-from raywright.language.project import Project, absolute
-from raywright.pipeline.results import Rendered
+from raywright.diagnostic import RaywrightError
+from raywright.document import dig
+from raywright.language.project import Project, normal
+from raywright.objects.rendered import Rendered
 from raywright.sources.recognition import RENDERED_HEADER
 from raywright.yamlio import dump
 
@@ -23,18 +24,18 @@ _LONGEST_STEM = 150
 _RUN_HASH = re.compile(r"-[0-9a-f]{5,}\Z")
 
 
-def object_files(objects: list[Rendered], project: Project) -> dict[str, str]:
+def object_files(objects: Sequence[Rendered], project: Project) -> dict[str, str]:
     """The text of each object, by file name."""
     lasting = [_file_name(rendered, _lasting_name(rendered)) for rendered in objects]
     uses = Counter(lasting)
     files: dict[str, str] = {}
     for rendered, preferred in zip(objects, lasting, strict=True):
-        name = preferred if uses[preferred] == 1 else _file_name(rendered, rendered.name)
+        name = preferred if uses[preferred] == 1 else _file_name(rendered, rendered.identity.name)
         place = f"{rendered.origin.source.name}:{rendered.origin.line}"
-        if not rendered.name:
+        if not dig(rendered.manifest, "metadata", "name"):
             raise RaywrightError(f"{place}: kustomize refuses an object without a name", "set `metadata.name`")
         if name in files:
-            message = f"{place}: there is another {rendered.kind} {quoted(rendered.name)}, and both need one file"
+            message = f"{place}: there is another {rendered.identity}, and both need one file"
             raise RaywrightError(message, "rename or remove one")
         files[name] = RENDERED_HEADER + _source_line(rendered, project) + dump(rendered.manifest)
     return files
@@ -54,7 +55,7 @@ def recorded_source(text: str, project: Project) -> Path | None:
     line = text.partition("\n")[2].partition("\n")[0]
     if not line.startswith(_SOURCE):
         return None
-    return absolute(project.root / unquote(line.removeprefix(_SOURCE), errors="surrogateescape"))
+    return normal(project.root / unquote(line.removeprefix(_SOURCE), errors="surrogateescape"))
 
 
 def _kustomization_header(project: Project, environment: str | None) -> str:
@@ -76,15 +77,15 @@ def _for_comment(text: str) -> str:
 
 def _lasting_name(rendered: Rendered) -> str:
     """Without the hash of its run, so that a review shows a changed job as an edit to one file."""
-    plain = _RUN_HASH.sub("", rendered.name)
-    return plain if plain == rendered.spec_name else rendered.name
+    plain = _RUN_HASH.sub("", rendered.identity.name)
+    return plain if plain == rendered.spec_name else rendered.identity.name
 
 
 def _file_name(rendered: Rendered, name: str) -> str:
-    group = str(rendered.manifest.get("apiVersion")).rpartition("/")[0]
+    group = rendered.identity.group
     is_familiar = "." not in group or group == "ray.io" or group.endswith(".k8s.io")
-    kind = rendered.kind.lower() + ("" if is_familiar else f".{group}")
-    pieces = [piece for piece in (rendered.namespace, kind, name) if piece]
+    kind = rendered.identity.kind.lower() + ("" if is_familiar else f".{group}")
+    pieces = [piece for piece in (rendered.identity.namespace, kind, name) if piece]
     exact, stem = "_".join(pieces), "_".join(_UNSAFE.sub("-", piece.lower()) for piece in pieces)
     if stem != exact or len(stem) > _LONGEST_STEM:
         stem = f"{stem[:_LONGEST_STEM]}_{hashlib.sha256(ascii(pieces).encode()).hexdigest()[:8]}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 
-from raywright.plan.changes import Identity
+from raywright.objects.identity import Identity
 from raywright.report.terminal import table
 
 _LONGEST_CELL = 100

@@ -33,7 +33,3 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     lines = [[printable(cell) for cell in row] for row in (headings, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "".join("   ".join(map(str.ljust, line, widths)).rstrip() + "\n" for line in lines)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

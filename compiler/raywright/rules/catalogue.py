@@ -1,31 +1,24 @@
-"""Every rule. Importing a topic's module defines its rules."""
+"""The rules that Raywright comes with."""
 
-from raywright.rules import (
-    gitops,  # noqa: F401
-    kubernetes,  # noqa: F401
-    kueue,  # noqa: F401
-    neighbours,  # noqa: F401
-    ray,  # noqa: F401
-    schema_check,  # noqa: F401
-    stage_rules,  # noqa: F401
-)
-from raywright.rules.kuberay import (
-    autoscaler,  # noqa: F401
-    cluster_spec,  # noqa: F401
-    cron_job,  # noqa: F401
-    deletion,  # noqa: F401
-    fault_tolerance,  # noqa: F401
-    gates,  # noqa: F401
-    history,  # noqa: F401
-    inheritance,  # noqa: F401
-    job_spec,  # noqa: F401
-    names,  # noqa: F401
-    operator_security,  # noqa: F401
-    reserved,  # noqa: F401
-    service_ports,  # noqa: F401
-    service_spec,  # noqa: F401
-    submitter_template,  # noqa: F401
-)
-from raywright.rules.rule import RULES
+from importlib import import_module
 
-__all__ = ["RULES"]
+from raywright.rules import stage_rules
+from raywright.rules.runner import RuleSet
+
+# Every module that defines a rule, by package. A test finds one that is missing.
+_MODULES = {
+    "rules": "stage_rules live_rules neighbours gitops kueue",
+    "rules.schema_check": "schema_rules",
+    "rules.kubernetes": """batch config_data container_env container_resources containers metadata pods scheduling
+        security_context services volumes""",
+    "rules.kuberay": """autoscaler cluster_spec cron_job deletion fault_tolerance gates history inheritance job_spec
+        names operator_security reserved service_ports service_spec submitter_template""",
+    "rules.ray": """autoscaling entrypoint fit ray_files ray_images ray_ports ray_resources ray_variables runtime_env
+        serve_config serve_proxies start_command start_params submission token_auth""",
+}
+
+RULES = RuleSet.of(
+    *(import_module(f"raywright.{package}.{name}") for package, names in _MODULES.items() for name in names.split())
+)
+# An error under one of these leaves nothing sound to render, so it cannot be silenced.
+STAGE_RULES = RuleSet.of(stage_rules)

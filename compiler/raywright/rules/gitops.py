@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 
 from raywright.diagnostic import WARNING, listing, quoted, suggest
 from raywright.objects.views import Workload
 from raywright.rules.kuberay.deletion import deletion_policies
-from raywright.rules.rule import Example, Finding, Topic
+from raywright.rules.rule import Example, Finding, Findings, Topic, field
 
 topic = Topic("GitOps")
 
@@ -36,7 +35,6 @@ def _annotated(name: str, value: str) -> str:
 
 @topic.rule(
     "self-deleting-job",
-    Workload,
     severity=WARNING,
     why="A job that deletes itself is missing from the cluster, so Argo CD or Flux creates it again and it runs in "
     "a loop. This covers a RayJob with `DeleteSelf` and, in a project that sets `gitops`, a batch Job that submits "
@@ -46,8 +44,8 @@ def _annotated(name: str, value: str) -> str:
         bad="deletionStrategy:\n  onSuccess: {policy: DeleteSelf}\n  onFailure: {policy: DeleteCluster}",
         good="deletionStrategy:\n  onSuccess: {policy: DeleteCluster}\n  onFailure: {policy: DeleteCluster}",
     ),
-)
-def _self_deleting_job(workload: Workload) -> Iterator[Finding]:
+).check(Workload)
+def _self_deleting_job(workload: Workload) -> Findings:
     if workload.kind not in ("RayJob", "Job") or any(hook in workload.annotations for hook in _HOOKS):
         return
     tool = _TOOLS.get(workload.gitops or "", "a GitOps tool")
@@ -58,19 +56,17 @@ def _self_deleting_job(workload: Workload) -> Iterator[Finding]:
         if paths and workload.own_cluster:
             yield Finding(paths[0], message, "use `DeleteCluster`, which frees the same resources and keeps the RayJob")
     elif workload.gitops and workload.get(*ttl) is not None and workload.uses_ray:
-        yield Finding(ttl, message, "remove `ttlSecondsAfterFinished`; a finished Job holds no resources")
+        yield Finding(ttl, message, f"remove {field('ttlSecondsAfterFinished')}; a finished Job holds no resources")
 
 
 @topic.rule(
     "flux-force-ignored",
-    Workload,
-    about="annotations",
     severity=WARNING,
     why="Flux's `force` replaces an object only when the API server refuses the edit. Edits to a RayJob are accepted "
     "and then ignored by the operator, so the job does not run again.",
     example=Example("RayJob", bad=_annotated(f"{_FLUX}force", "enabled"), good="metadata: {name: train-v2}"),
-)
-def _flux_force_ignored(workload: Workload) -> Iterator[Finding]:
+).check(Workload, when=("*.annotations",))
+def _flux_force_ignored(workload: Workload) -> Findings:
     name = f"{_FLUX}force"
     if workload.job and workload.kind == "RayJob" and workload.annotations.get(name, "").lower() == "enabled":
         message = "`force` does not make Flux run an edited RayJob again"
@@ -79,8 +75,6 @@ def _flux_force_ignored(workload: Workload) -> Iterator[Finding]:
 
 @topic.rule(
     "argocd-recreates",
-    Workload,
-    about="annotations",
     severity=WARNING,
     why="With `Force=true,Replace=true` Argo CD deletes and creates an object at every sync, changed or not. A "
     "cluster loses all that runs on it, and a service is down until its new cluster is ready.",
@@ -89,8 +83,8 @@ def _flux_force_ignored(workload: Workload) -> Iterator[Finding]:
         bad=_annotated(f"{_ARGO}sync-options", '"Force=true,Replace=true"'),
         good=_annotated(f"{_ARGO}sync-options", "ServerSideApply=true"),
     ),
-)
-def _argocd_recreates(workload: Workload) -> Iterator[Finding]:
+).check(Workload, when=("*.annotations",))
+def _argocd_recreates(workload: Workload) -> Findings:
     name = f"{_ARGO}sync-options"
     options = {option.strip() for option in workload.annotations.get(name, "").split(",")}
     if {"Force=true", "Replace=true"} <= options and workload.cluster and not workload.job:
@@ -100,16 +94,14 @@ def _argocd_recreates(workload: Workload) -> Iterator[Finding]:
 
 @topic.rule(
     "gitops-annotation-value",
-    Workload,
-    about="annotations labels",
     severity=WARNING,
     why="Argo CD and Flux take an annotation with an unknown value for absent, without a word. Flux ignores letter "
     "case, except in `substitute: disabled`.",
     example=Example(
         "RayCluster", bad=_annotated(f"{_FLUX}prune", '"false"'), good=_annotated(f"{_FLUX}prune", "disabled")
     ),
-)
-def _gitops_annotation_value(workload: Workload) -> Iterator[Finding]:
+).check(Workload, when=("*.annotations", "*.labels"))
+def _gitops_annotation_value(workload: Workload) -> Findings:
     for name, value in workload.annotations.items():
         if name.startswith((_ARGO, _FLUX)) and (hint := _value_hint(name, value)) and workload.uses_ray:
             tool = _TOOLS["argocd" if name.startswith(_ARGO) else "flux"]

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 
 from raywright.diagnostic import ERROR, WARNING, Severity, quoted
 from raywright.objects.kinds import QUEUE_LABEL
 from raywright.objects.views import Cluster, Job, Workload
 from raywright.rules.kubernetes.syntax import is_dns_subdomain, is_label_value
-from raywright.rules.rule import Example, Finding, Topic
+from raywright.rules.rule import Example, Finding, Findings, Topic, field
 
 topic = Topic("Kueue")
 
@@ -22,12 +21,8 @@ _QUEUED = f"metadata:\n  labels: {{{QUEUE_LABEL}: research}}\n"
 _GROUP_LIMITS: tuple[tuple[int, str, Severity], ...] = ((17, "up to 0.19", ERROR), (7, "up to 0.17", WARNING))
 
 
-def is_queued(workload: Workload) -> bool:
-    return bool(workload.labels.get(QUEUE_LABEL)) and workload.is_ray and workload.kind != "RayCronJob"
-
-
 def _is_queued_cluster(cluster: Cluster) -> bool:
-    return is_queued(cluster.workload) and cluster.workload.own_cluster is not None
+    return cluster.workload.is_queued and cluster.workload.own_cluster is not None
 
 
 def _group_named(name: str) -> str:
@@ -37,16 +32,15 @@ def _group_named(name: str) -> str:
 
 @topic.rule(
     "kueue-needs-shutdown",
-    Job,
     why="Kueue frees a job's quota when it ends, so its webhook refuses a job that would keep its cluster.",
     example=Example(
         "RayJob",
         bad=_QUEUED + "spec: {shutdownAfterJobFinishes: false}",
         good=_QUEUED + "spec: {shutdownAfterJobFinishes: true}",
     ),
-)
-def _kueue_needs_shutdown(job: Job) -> Iterator[Finding]:
-    if not job.shutdown and job.own_cluster and is_queued(job.workload):
+).check(Job)
+def _kueue_needs_shutdown(job: Job) -> Findings:
+    if not job.shutdown and job.own_cluster and job.workload.is_queued:
         has_rules = job.get("deletionStrategy", "deletionRules")
         yield Finding(
             job.at("shutdownAfterJobFinishes"),
@@ -57,9 +51,6 @@ def _kueue_needs_shutdown(job: Job) -> Iterator[Finding]:
 
 @topic.rule(
     "kueue-autoscaling",
-    Cluster,
-    about="labels",
-    when="enableInTreeAutoscaling",
     why="Kueue reserves a fixed amount, so its webhook refuses the autoscaler unless the workload is marked as "
     "elastic. That needs Kueue's gate `ElasticJobsViaWorkloadSlices`, which is on by default from 0.18.",
     example=Example(
@@ -67,8 +58,8 @@ def _kueue_needs_shutdown(job: Job) -> Iterator[Finding]:
         bad=_QUEUED + "spec: {enableInTreeAutoscaling: true}",
         good=_QUEUED + f'  annotations: {{{_ELASTIC}: "true"}}\nspec: {{enableInTreeAutoscaling: true}}',
     ),
-)
-def _kueue_autoscaling(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster, when=("enableInTreeAutoscaling",))
+def _kueue_autoscaling(cluster: Cluster) -> Findings:
     workload = cluster.workload
     is_elastic = workload.annotations.get(_ELASTIC) == "true" or not workload.intact(
         "metadata", "annotations", _ELASTIC
@@ -85,14 +76,12 @@ def _kueue_autoscaling(cluster: Cluster) -> Iterator[Finding]:
 
 @topic.rule(
     "kueue-worker-groups",
-    Cluster,
-    about="labels",
     why="Kueue makes a pod set of each group, of the head (`head`) and of a job's submitter (`submitter`), and "
     "refuses a group with one of those names. It takes 7 groups up to 0.17, 9 in 0.18 and 17 in 0.19, and one fewer "
     "beside a submitter; more than the oldest limit is a warning.",
     example=Example("RayCluster", bad=_QUEUED + _group_named("head"), good=_QUEUED + _group_named("main")),
-)
-def _kueue_worker_groups(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster, when=("*.labels",))
+def _kueue_worker_groups(cluster: Cluster) -> Findings:
     if not _is_queued_cluster(cluster):
         return
     job = cluster.workload.job
@@ -113,16 +102,14 @@ def _kueue_worker_groups(cluster: Cluster) -> Iterator[Finding]:
 
 @topic.rule(
     "kueue-not-queued",
-    Workload,
-    about="labels annotations managedBy",
     severity=WARNING,
     why="Kueue does not queue a RayCronJob, whose labels never reach its jobs, nor a job on an existing cluster; "
     "before 0.15 it refuses the latter, and every version does where the job also has a `rayClusterSpec`, which is "
     "an error. The queue's name belongs in a label, not an annotation, and a workload that is left to MultiKueue "
     "needs one.",
     example=Example("RayJob", bad=_QUEUED.replace("labels", "annotations"), good=_QUEUED),
-)
-def _kueue_not_queued(workload: Workload) -> Iterator[Finding]:
+).check(Workload, when=("*.labels", "*.annotations", "*.managedBy"))
+def _kueue_not_queued(workload: Workload) -> Findings:
     if not workload.is_ray:
         return
     job, path = workload.job, (*_LABELS, QUEUE_LABEL)
@@ -138,7 +125,7 @@ def _kueue_not_queued(workload: Workload) -> Iterator[Finding]:
         message = "a RayCronJob does not pass its queue on to its jobs, so they bypass Kueue"
         yield Finding(path, message, "remove the label; a LocalQueue named `default` can take them", "remove `queue`")
     elif job and job.selector and job.cluster:
-        message = "Kueue refuses a job with both `clusterSelector` and `rayClusterSpec`"
+        message = f"Kueue refuses a job with both {field('clusterSelector')} and `rayClusterSpec`"
         yield Finding(job.at("clusterSelector"), message, "remove one of them", severity=ERROR)
     elif job and job.selector:
         message = "Kueue does not queue a job on an existing cluster, and before 0.15 refuses it"
@@ -147,16 +134,14 @@ def _kueue_not_queued(workload: Workload) -> Iterator[Finding]:
 
 @topic.rule(
     "kueue-suspend",
-    Workload,
-    about="labels",
     severity=WARNING,
     why="Kueue suspends a workload when it is created and resumes it on admission. A `suspend` in the manifest "
     "fights with that: applying it again stops an admitted workload, or starts one that is still waiting.",
     example=Example("RayJob", bad=_QUEUED + "spec: {suspend: true}", good=_QUEUED),
-)
-def _kueue_suspend(workload: Workload) -> Iterator[Finding]:
+).check(Workload, when=("*.labels",))
+def _kueue_suspend(workload: Workload) -> Findings:
     owner = workload.job or workload.cluster
-    if owner and "suspend" in owner.data and is_queued(workload) and workload.own_cluster:
+    if owner and "suspend" in owner.data and workload.is_queued and workload.own_cluster:
         effect = "stops the admitted workload" if owner.data["suspend"] else "can start it before it is admitted"
         message = f"Kueue owns `suspend` on a queued workload, and applying this again {effect}"
         yield Finding(owner.at("suspend"), message, "remove it")
@@ -164,8 +149,6 @@ def _kueue_suspend(workload: Workload) -> Iterator[Finding]:
 
 @topic.rule(
     "kueue-label-value",
-    Workload,
-    about="labels",
     why="Kueue's webhook refuses a queue name that no LocalQueue could have, and a time limit that is not a whole "
     "number of seconds above zero.",
     example=Example(
@@ -173,9 +156,9 @@ def _kueue_suspend(workload: Workload) -> Iterator[Finding]:
         bad=f"metadata:\n  labels: {{{QUEUE_LABEL}: research, {_TIME_LIMIT}: 2h}}",
         good=f'metadata:\n  labels: {{{QUEUE_LABEL}: research, {_TIME_LIMIT}: "7200"}}',
     ),
-)
-def _kueue_label_value(workload: Workload) -> Iterator[Finding]:
-    if not is_queued(workload) or not workload.own_cluster:
+).check(Workload, when=("*.labels",))
+def _kueue_label_value(workload: Workload) -> Findings:
+    if not workload.is_queued or not workload.own_cluster:
         return
     queue, limit = workload.labels[QUEUE_LABEL], workload.labels.get(_TIME_LIMIT, "1")
     if is_label_value(queue) and not is_dns_subdomain(queue):

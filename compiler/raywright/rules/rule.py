@@ -1,4 +1,4 @@
-"""The rule catalogue. A rule's id, reason, versions, examples and check stand together at its definition."""
+"""How a rule is written: `topic.rule(...)` makes it, and `.check(View)` gives it a function that finds its faults."""
 
 from __future__ import annotations
 
@@ -6,10 +6,11 @@ import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from raywright.diagnostic import ERROR, Severity
-from raywright.document import KeyPath
+from raywright.diagnostic import ERROR, Diagnostic, Severity, diagnose
+from raywright.document import KeyPath, Origin
 
 View = TypeVar("View")
+_FIELD_MARK = "\0"
 
 
 class Finding(NamedTuple):
@@ -18,6 +19,7 @@ class Finding(NamedTuple):
     `message` gives the offending value and its consequence, `hint` the remedy. `spec_hint` replaces `hint`
     where the manifest came from a spec and the remedy there is another. `severity` replaces the rule's where
     a fault is certain in some cases and only likely in others. `within` is a line and column in embedded YAML.
+    `rule` replaces the check's own, where one look at the data tells several kinds of fault apart.
     """
 
     path: KeyPath
@@ -26,6 +28,10 @@ class Finding(NamedTuple):
     spec_hint: str | None = None
     severity: Severity | None = None
     within: tuple[int, int] | None = None
+    rule: Rule | None = None
+
+
+Findings: TypeAlias = Iterator[Finding]
 
 
 class Example(NamedTuple):
@@ -44,88 +50,64 @@ class Example(NamedTuple):
 
 
 class Rule(NamedTuple):
-    """`since` and `until` are KubeRay versions, both included."""
+    """`since` and `until` are KubeRay versions, both included. With no check, a stage of the compiler reports it."""
 
     id: str
     why: str
     example: Example
-    severity: Severity = ERROR
-    since: str | None = None
-    until: str | None = None
-    topic: str = ""
+    severity: Severity
+    since: str | None
+    until: str | None
+    topic: str
+
+    def check(
+        self, on: type[View], when: tuple[str, ...] = ()
+    ) -> Callable[[Callable[[View], Iterable[Finding]]], Check]:
+        """Runs the decorated function on every view of class `on`, or only on those with one of the keys in `when`.
+
+        A plain key is one of the view's own data. `*.key` may be anywhere in the object, and only saves time.
+        """
+        return lambda find: Check(self, on, when, find)
+
+    def at(self, origin: Origin, message: str, hint: str = "") -> Diagnostic:
+        """For a stage that knows the place itself."""
+        return diagnose(self.id, origin, message, hint, self.severity)
 
 
-Found: TypeAlias = Iterator[tuple[Rule, Finding]]
-
-
-class Pass(NamedTuple):
-    """`scan` runs on every view of class `on`; with `when`, only if the view's data has that key.
-
-    It yields findings of `rule`, or with no `rule`, pairs of a rule and a finding.
-
-    Two fields only save time. `about` names keys, and the scan is spared a manifest that has none of them anywhere.
-    `per_shape` says that it reads no more than `repetition.group_shapes` lists, so a sound shape is seen once.
-    """
-
+class Check(NamedTuple):
+    rule: Rule
     on: type
-    when: str | None
-    about: str
-    per_shape: bool
-    scan: Callable[[Any], Iterable[Any]]
-    rule: Rule | None = None
-
-
-RULES: dict[str, Rule] = {}
-PASSES: list[Pass] = []
+    when: tuple[str, ...]
+    find: Callable[[Any], Iterable[Finding]]
 
 
 class Topic(NamedTuple):
-    """A heading of the catalogue, through which its rules are defined."""
+    """A heading of the catalogue."""
 
     title: str
 
     def rule(
         self,
         id: str,
-        on: type[View],
         *,
         why: str,
         example: Example,
         severity: Severity = ERROR,
         since: str | None = None,
         until: str | None = None,
-        when: str | None = None,
-        about: str = "",
-        per_shape: bool = False,
-    ) -> Callable[[Callable[[View], Iterable[Finding]]], None]:
-        """Runs the decorated check on every view of class `on`. See `Pass` for the last three."""
-
-        def register(check: Callable[[View], Iterable[Finding]]) -> None:
-            rule = _add(Rule(id, why, example, severity, since, until, self.title))
-            PASSES.append(Pass(on, when, about, per_shape, check, rule))
-
-        return register
-
-    def describe(self, id: str, *, why: str, example: Example, severity: Severity = ERROR) -> Rule:
-        """Lists a rule that a stage of the compiler, or a pass for several rules, reports."""
-        return _add(Rule(id, why, example, severity, topic=self.title))
+    ) -> Rule:
+        return Rule(id, why, example, severity, since, until, self.title)
 
 
-def shared_pass(
-    on: type[View], when: str | None = None, about: str = "", per_shape: bool = False
-) -> Callable[[Callable[[View], Found]], None]:
-    """Runs the decorated scan, which decides several rules in one look, on every view of class `on`."""
-    return lambda scan: PASSES.append(Pass(on, when, about, per_shape, scan))
+def under(prefix: KeyPath, findings: Iterable[Finding]) -> Findings:
+    return (finding._replace(path=prefix + finding.path) for finding in findings)
 
 
-def under(prefix: KeyPath, found: Found) -> Found:
-    """`found`, with `prefix` in front of each path."""
-    for rule, finding in found:
-        yield rule, finding._replace(path=prefix + finding.path)
+def field(name: str) -> str:
+    """A manifest's field in a message or a hint, left open: a spec may have its own key for it."""
+    return f"`{_FIELD_MARK}{name}{_FIELD_MARK}`"
 
 
-def _add(rule: Rule) -> Rule:
-    if rule.id in RULES:
-        raise ValueError(f"rule {rule.id} is defined twice")
-    RULES[rule.id] = rule
-    return rule
+def spelled(text: str, names: dict[str, str]) -> str:
+    """`text` with each `field` in it filled in, under its name in `names` or else its own."""
+    return "".join(names.get(part, part) if index % 2 else part for index, part in enumerate(text.split(_FIELD_MARK)))

@@ -1,70 +1,97 @@
-"""Runs the schema check and then every rule on a manifest."""
+"""A set of rules as a value, and running it on a manifest or on any other view."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
-from typing import NamedTuple
+from types import ModuleType
+from typing import NamedTuple, TypeAlias
 
 from raywright.document import KeyPath, Manifest, dig
 from raywright.objects.kinds import FLUX_SUBSTITUTE
-from raywright.objects.views import Pod, Workload
+from raywright.objects.views import Workload
 from raywright.releases import Target
-from raywright.rules.catalogue import RULES
-from raywright.rules.repetition import group_shapes
-from raywright.rules.rule import PASSES, Finding, Pass, Rule
+from raywright.rules.rule import Check, Finding, Rule
 from raywright.rules.schema_check import conform
 
-_KEYS_THAT_MATTER = frozenset(key for each in PASSES for key in each.about.split())
-_MOST_SHAPES_REMEMBERED = 4096
-_sound_shapes: set[Hashable] = set()
+_ANYWHERE = "*."
+
+# Checks, each with the keys of which a view's own data must still have one.
+_Chosen: TypeAlias = list[tuple[Check, frozenset[str]]]
+Found: TypeAlias = list[tuple[Rule, Finding]]
 
 
 class Checked(NamedTuple):
+    """`workload` reads the manifest without what the schema check refused."""
+
     workload: Workload
-    findings: list[tuple[Rule, Finding]]
+    findings: Found
 
 
-def check_manifest(manifest: Manifest, target: Target, gitops: str | None = None) -> Checked:
-    conformed = conform(manifest, target)
-    workload = Workload(conformed.manifest, target, gitops, conformed.faulty)
-    found = _run_passes(workload, _KEYS_THAT_MATTER.intersection(conformed.keys))
-    findings = [(RULES[rule_id], finding) for rule_id, finding in conformed.findings]
-    findings += [(rule, finding) for rule, finding in found if not _follows_from(finding.path, conformed.faulty)]
-    if gitops == "flux" and workload.annotations.get(FLUX_SUBSTITUTE) != "disabled":
-        # Flux fills in `${NAME}` before the cluster sees it, so nothing is known of such a value.
-        findings = [found for found in findings if not _has_placeholder(dig(manifest, *found[1].path))]
-    return Checked(workload, findings)
+class RuleSet(Mapping[str, Rule]):
+    """Rules by id, with their checks. It never changes, and no call affects another."""
 
+    def __init__(self, parts: Iterable[Rule | Check]) -> None:
+        self.parts = tuple(parts)
+        self._checks = [part for part in self.parts if isinstance(part, Check)]
+        self._rules: dict[str, Rule] = {}
+        for rule in (part.rule if isinstance(part, Check) else part for part in self.parts):
+            if self._rules.setdefault(rule.id, rule) is not rule:
+                raise ValueError(f"rule {rule.id} is defined twice")
+        keys = (key for check in self._checks for key in check.when if key.startswith(_ANYWHERE))
+        self._telling_keys = frozenset(key.removeprefix(_ANYWHERE) for key in keys)
+        self._checks_for: Callable[..., _Chosen] = lru_cache(maxsize=4096)(self._choose_checks)
 
-def _run_passes(workload: Workload, keys: frozenset[str]) -> list[tuple[Rule, Finding]]:
-    shapes = group_shapes(workload)
-    unseen = {shape for shape in shapes.values() if shape not in _sound_shapes}
-    found = []
-    for view in workload.views:
-        data, shape = view.data, shapes.get(view.group if type(view) is Pod else view)
-        view_class: type = type(view)
-        is_known = shape is not None and shape in _sound_shapes
-        for _, when, _, per_shape, scan, rule in _passes_for(view_class, workload.target, keys, is_known):
-            if when is None or when in data:
-                for finding in scan(view):
-                    found.append((rule, finding) if rule else finding)
-                    if per_shape:
-                        unseen.discard(shape)
-    if len(_sound_shapes) < _MOST_SHAPES_REMEMBERED:
-        _sound_shapes.update(unseen)
-    return found
+    @classmethod
+    def of(cls, *modules: ModuleType) -> RuleSet:
+        """The rules and checks that have a name in these modules."""
+        return cls(value for module in modules for value in vars(module).values() if isinstance(value, Rule | Check))
 
+    def __getitem__(self, rule_id: str) -> Rule:
+        return self._rules[rule_id]
 
-@lru_cache(maxsize=4096)
-def _passes_for(view_class: type, target: Target, keys: frozenset[str], shape_is_known: bool) -> list[Pass]:
-    return [
-        each
-        for each in PASSES
-        if issubclass(view_class, each.on) and not (each.per_shape and shape_is_known)
-        if not (each.about and keys.isdisjoint(each.about.split()))
-        if each.rule is None or target.within(each.rule.since, each.rule.until)
-    ]
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._rules)
+
+    def __len__(self) -> int:
+        return len(self._rules)
+
+    def check_manifest(self, manifest: Manifest, target: Target, gitops: str | None = None) -> Checked:
+        """The schema check, and then every check on every view of the manifest."""
+        conformed = conform(manifest, target)
+        workload = Workload(conformed.manifest, target, gitops, conformed.faulty)
+        keys = self._telling_keys.intersection(conformed.keys)
+        found = [
+            (finding.rule or check.rule, finding)
+            for view in workload.views
+            for check, own_keys in self._checks_for(type(view), target, keys)
+            if not own_keys or not own_keys.isdisjoint(view.data)
+            for finding in check.find(view)
+            if not _follows_from(finding.path, conformed.faulty)
+        ]
+        found[:0] = ((self[rule_id], finding) for rule_id, finding in conformed.findings if rule_id in self)
+        if gitops == "flux" and workload.annotations.get(FLUX_SUBSTITUTE) != "disabled":
+            # Flux fills in `${NAME}` before the cluster sees it, so nothing is known of such a value.
+            found = [pair for pair in found if not _has_placeholder(dig(manifest, *pair[1].path))]
+        return Checked(workload, [pair for pair in found if pair[0].id in self._rules])
+
+    def check_view(self, view: object, target: Target) -> Found:
+        """For a view that is no part of one manifest. Its checks have no `when`."""
+        checks = self._checks_for(type(view), target, frozenset())
+        found = ((finding.rule or check.rule, finding) for check, _ in checks for finding in check.find(view))
+        return [pair for pair in found if pair[0].id in self._rules]
+
+    def _choose_checks(self, view: type, target: Target, keys: frozenset[str]) -> _Chosen:
+        present = {_ANYWHERE + key for key in keys}
+        chosen = []
+        for check in self._checks:
+            if issubclass(view, check.on) and target.within(check.rule.since, check.rule.until):
+                own_keys = frozenset(key for key in check.when if not key.startswith(_ANYWHERE))
+                if not check.when or present.intersection(check.when):
+                    chosen.append((check, frozenset[str]()))
+                elif own_keys:
+                    chosen.append((check, own_keys))
+        return chosen
 
 
 def _has_placeholder(value: object) -> bool:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import contextlib
 import json
 import re
-import subprocess
 from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
 from raywright.diagnostic import RaywrightError, quoted
+from raywright.git import git_answer
 
 _SCP_STYLE = re.compile(r"(?P<host>[\w.-]+@[\w.-]+):(?!//)/?(?P<path>.+)")
 _URL = re.compile(r"(?P<scheme>https?|ssh|git|file)://(?:(?P<user>[^/:]*)(?::[^/]*)?@)?(?P<rest>[\w.:/~%+@\[\]-]+)")
@@ -28,9 +28,9 @@ class Remote(NamedTuple):
 def project_remote(folder: Path, url: str | None) -> tuple[Remote, Path | None]:
     """The repository that will hold `folder`, and the root of its work tree if there is one already."""
     existing = next(each for each in (folder, *folder.parents) if each.is_dir())
-    root = _git(existing, "rev-parse", "--show-toplevel")
-    url = _required_url("--repo-url", url) if url else _plain_url(_git(existing, "remote", "get-url", "origin"))
-    heads = (_git(existing, "symbolic-ref", "--short", head) for head in ("refs/remotes/origin/HEAD", "HEAD"))
+    root = git_answer(existing, "rev-parse", "--show-toplevel")
+    url = _required_url("--repo-url", url) if url else _plain_url(git_answer(existing, "remote", "get-url", "origin"))
+    heads = (git_answer(existing, "symbolic-ref", "--short", head) for head in ("refs/remotes/origin/HEAD", "HEAD"))
     branch = next(filter(_REF.fullmatch, heads), _USUAL_BRANCH).removeprefix("origin/")
     return Remote(url, branch), Path(root) if root else None
 
@@ -62,12 +62,3 @@ def _plain_url(text: str) -> str | None:
         return None
     keeps_user = parts["scheme"] == "ssh" and _REF.fullmatch(parts["user"] or "")
     return f"{parts['scheme']}://{parts['user'] + '@' if keeps_user else ''}{parts['rest']}"
-
-
-def _git(folder: Path, *arguments: str) -> str:
-    """Empty if git is absent or has no answer."""
-    try:
-        done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True, errors="replace")
-    except OSError:
-        return ""
-    return "" if done.returncode else done.stdout.removesuffix("\n")

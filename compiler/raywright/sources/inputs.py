@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -11,13 +10,13 @@ from typing import NamedTuple
 from raywright.diagnostic import Diagnostic, InputError, source_of
 from raywright.document import Source, Traced
 from raywright.language.environment import Environment
-from raywright.language.layers import Layers
-from raywright.language.project import display_name
+from raywright.language.layers import Layers, in_environment
+from raywright.language.resolution import files_mounts
 from raywright.sources import recognition
 from raywright.sources.discovery import KUSTOMIZATIONS, InputFile
-from raywright.sources.named_files import NamedFiles, files_mounts
-from raywright.yamlio import decode, parse, read_source
-from raywright.yamlio.encoding import MAX_FILE_BYTES
+from raywright.sources.files import Files
+from raywright.sources.named_files import NamedFiles
+from raywright.yamlio import parse
 
 _UNRELATED = "no spec or Ray manifest"
 
@@ -34,11 +33,23 @@ class Document(NamedTuple):
     is_spec: bool
     loose: bool = False
 
+    def is_in(self, environment: Environment) -> bool:
+        return not self.is_spec or in_environment(self.data, environment)
+
+    @property
+    def scope(self) -> Source | None:
+        """Documents of one scope are checked against each other."""
+        return self.data.origin.source if self.loose else None
+
 
 class Inputs(NamedTuple):
     documents: list[Document]
     diagnostics: list[Diagnostic]
     skipped: list[Skipped]
+
+    @classmethod
+    def none(cls) -> Inputs:
+        return cls([], [], [])
 
 
 class ReadFile(NamedTuple):
@@ -52,16 +63,9 @@ class ReadFile(NamedTuple):
         return [document for document in self.documents if recognition.is_spec(document.value)]
 
 
-def read_files(files: Iterable[InputFile], cwd: Path) -> list[ReadFile]:
-    return [_read(file, cwd) for file in files]
-
-
-def _read(file: InputFile, cwd: Path) -> ReadFile:
+def read_file(files: Files, file: InputFile) -> ReadFile:
     try:
-        if file.path is None:
-            source = decode(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "<stdin>")
-        else:
-            source = read_source(file.path, display_name(file.path, cwd))
+        source = files.source(file.path)
     except InputError as error:
         return ReadFile(file, source_of(error.diagnostics[0]) or Source("", ""), [], list(error.diagnostics))
     documents, faults = parse(source)
@@ -80,10 +84,10 @@ def paths_named_by(specs: Iterable[Traced], environments: list[Environment], fil
     return paths
 
 
-def sort_out(read: list[ReadFile], named_paths: Callable[[], set[Path]], cwd: Path, *, tolerant: bool) -> Inputs:
+def sort_out(files: Files, read: list[ReadFile], named_paths: Callable[[], set[Path]], *, tolerant: bool) -> Inputs:
     """With `tolerant`, what is neither a source nor plainly ours is skipped. Otherwise it is an error."""
-    inputs = Inputs([], [], [])
-    patches = recognition.KustomizePatches([entry.file.path for entry in read if entry.file.path], cwd)
+    inputs = Inputs.none()
+    patches = recognition.KustomizePatches(files, [entry.file.path for entry in read if entry.file.path])
     only_output = all(recognition.is_rendered(entry.source) for entry in read)
     holding_specs: set[Path] | None = None
     for entry in read:
@@ -103,7 +107,7 @@ def sort_out(read: list[ReadFile], named_paths: Callable[[], set[Path]], cwd: Pa
             if not (named <= holding_specs and any(recognition.is_manifest(d.value) for d in entry.documents)):
                 continue
         elif path and lenient and (entry.faults or not specs):
-            reason = _reason_to_skip(entry, path, patches)
+            reason = _reason_to_skip(files, entry, path, patches)
         if reason is None:
             is_json_data = path is not None and path.suffix == ".json" and not entry.file.named
             reason = _take(entry, inputs, lenient=lenient, optional=lenient or is_json_data)
@@ -112,8 +116,8 @@ def sort_out(read: list[ReadFile], named_paths: Callable[[], set[Path]], cwd: Pa
     return inputs
 
 
-def _reason_to_skip(entry: ReadFile, path: Path, patches: recognition.KustomizePatches) -> str | None:
-    if recognition.in_helm_chart(path) or recognition.trips_over_template(entry.source, entry.faults):
+def _reason_to_skip(files: Files, entry: ReadFile, path: Path, patches: recognition.KustomizePatches) -> str | None:
+    if recognition.in_helm_chart(files, path) or recognition.trips_over_template(entry.source, entry.faults):
         return "a template"
     return "a kustomize patch" if path in patches else None
 

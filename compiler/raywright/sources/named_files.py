@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
 from raywright.diagnostic import InputError, diagnose, quoted
 from raywright.document import Origin, Source, Traced
 from raywright.language.forms import ShippedFile
-from raywright.language.project import Project, absolute, display_name
-from raywright.yamlio import parse, read_source
+from raywright.language.project import Project, normal
+from raywright.sources.files import Files, Status
+from raywright.yamlio import parse
 
 MAX_CONFIG_MAP_BYTES = 1024 * 1024
 
@@ -18,21 +18,21 @@ MAX_CONFIG_MAP_BYTES = 1024 * 1024
 class NamedFiles:
     """Reads each file once. Every method raises InputError."""
 
-    def __init__(self, project: Project, cwd: Path) -> None:
+    def __init__(self, files: Files, project: Project) -> None:
         self._project = project
-        self._cwd = cwd
+        self._files = files
         self.sources: list[Source] = []
         self._documents: dict[Path, Traced] = {}
         self._shipped: dict[Path, list[ShippedFile]] = {}
 
     def path_of(self, named: Traced) -> Path:
         """A path starts at the folder of the file that it is written in."""
-        return absolute(self._folder_of(named.origin) / named.value)
+        return normal(self._folder_of(named.origin) / named.value)
 
     def document(self, named: Traced) -> Traced:
         path = self._checked(named, self.path_of(named))
         if path not in self._documents:
-            source = read_source(path, display_name(path, self._cwd))
+            source = self._files.source(path)
             documents, diagnostics = parse(source)
             if diagnostics:
                 raise InputError(*diagnostics)
@@ -55,9 +55,9 @@ class NamedFiles:
 
     def _read_all(self, named: Traced, root: Path) -> list[ShippedFile]:
         files, size = [], 0
-        for path in self._files_under(named, root, ()) if root.is_dir() else [root]:
-            status = path.stat()
-            size += status.st_size
+        for path in self._files_under(named, root, ()) if self._files.is_folder(root) else [root]:
+            status = self._files.status(path) or Status()
+            size += status.size
             if size > MAX_CONFIG_MAP_BYTES:
                 message = f"{quoted(named.value)} holds more than the 1 MiB that fits in a ConfigMap"
                 hint = "ship fewer files, build them into the image, or use a `working_dir` URI"
@@ -66,47 +66,36 @@ class NamedFiles:
             if not name.isprintable():
                 message = f"{quoted(name)} has an unprintable character in its name"
                 raise InputError(diagnose("invalid-value", named.origin, message, "rename the file"))
-            files.append(ShippedFile(name, path.read_bytes(), bool(status.st_mode & 0o100)))
+            files.append(ShippedFile(name, self._files.read(path), status.executable))
         if not files:
             hint = "add the files to ship; hidden ones are left out"
             raise InputError(diagnose("file-not-found", named.origin, f"{quoted(named.value)} holds no files", hint))
         return files
 
     def _files_under(self, named: Traced, folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
-        if (real := folder.resolve()) in above:
-            message = f"{quoted(display_name(folder, self._cwd))} is a link back to a folder above it"
+        if (real := self._files.real(folder)) in above:
+            message = f"{quoted(self._files.shown(folder))} is a link back to a folder above it"
             raise InputError(diagnose("invalid-value", named.origin, message, "remove the link"))
-        for path in sorted(folder.iterdir()):
+        for path in (folder / name for name in self._files.names(folder)):
             # Hidden files and bytecode differ between checkouts, and `.env` holds secrets.
             if path.name.startswith(".") or path.name == "__pycache__" or path == self._project.output:
                 continue
-            if self._checked(named, path).is_dir():
+            if self._files.is_folder(self._checked(named, path)):
                 yield from self._files_under(named, path, (*above, real))
             else:
                 yield path
 
     def _checked(self, named: Traced, path: Path) -> Path:
         boundary = self._project.root if self._project.file else self._folder_of(named.origin)
-        name = quoted(named.value if path == self.path_of(named) else display_name(path, self._cwd))
-        if "\0" not in named.value and not Path(os.path.realpath(path)).is_relative_to(boundary.resolve()):
+        name = quoted(named.value if path == self.path_of(named) else self._files.shown(path))
+        if "\0" not in named.value and not self._files.real(path).is_relative_to(self._files.real(boundary)):
             place = "the project" if self._project.file else "the spec's folder"
             hint = f"move it into {place}; a link counts as the file that it points to"
             raise InputError(diagnose("file-outside-project", named.origin, f"{name} lies outside {place}", hint))
-        if not (os.path.isfile(path) or os.path.isdir(path)):
+        if not (self._files.is_file(path) or self._files.is_folder(path)):
             hint = "correct the path, which starts at the folder of the file that it is written in"
             raise InputError(diagnose("file-not-found", named.origin, f"there is no file or folder {name}", hint))
         return path
 
     def _folder_of(self, origin: Origin) -> Path:
-        return origin.source.path.parent if origin.source.path else self._cwd
-
-
-def files_mounts(spec: Traced) -> Iterator[Traced]:
-    """The path in each `{files: PATH}` mount of a spec."""
-    workers = spec.written("workers")
-    groups = workers.entries().values() if workers else ()
-    for pod in (spec, spec.written("head"), spec.written("submitter"), *groups):
-        if pod and (mounts := pod.written("mounts")):
-            for mount in mounts.entries().values():
-                if (named := mount.written("files")) and isinstance(named.value, str):
-                    yield named
+        return origin.source.path.parent if origin.source.path else self._files.cwd

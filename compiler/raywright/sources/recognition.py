@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import re
 from functools import cached_property
 from pathlib import Path
@@ -12,10 +11,11 @@ from typing import Any
 from raywright.diagnostic import Diagnostic, InputError, closest, diagnose, quoted, suggest
 from raywright.document import Source, Traced, dig
 from raywright.language.models import KINDS
-from raywright.language.project import absolute
+from raywright.language.project import normal
 from raywright.objects.kinds import RAY_KINDS
 from raywright.sources.discovery import KUSTOMIZATIONS
-from raywright.yamlio import parse, read_source
+from raywright.sources.files import Files
+from raywright.yamlio import parse
 
 RENDERED_HEADER = "# Rendered by Raywright. Do not edit: change the spec and render again.\n"
 
@@ -121,33 +121,42 @@ def trips_over_template(source: Source, faults: list[Diagnostic]) -> bool:
     return any(map(_TEMPLATE_ACTION.search, near)) and not _reads_as_spec(source.text)
 
 
-def in_helm_chart(path: Path) -> bool:
-    return any(p.name == "templates" and os.path.isfile(p.parent / "Chart.yaml") for p in path.parents)
+def in_helm_chart(files: Files, path: Path) -> bool:
+    return any(p.name == "templates" and files.is_file(p.parent / "Chart.yaml") for p in path.parents)
 
 
 class KustomizePatches:
-    """The files that kustomizations list as patches: those beside or above the given files, or nearby in `cwd`."""
+    """The files that kustomizations list as patches: beside or above the given files, or near the working folder."""
 
-    def __init__(self, files: list[Path], cwd: Path) -> None:
+    def __init__(self, files: Files, given: list[Path]) -> None:
         self._files = files
-        self._cwd = cwd
+        self._given = given
 
     def __contains__(self, path: Path) -> bool:
         return path in self._patches
 
     @cached_property
     def _patches(self) -> set[Path]:
-        above = {folder for parent in {file.parent for file in self._files} for folder in (parent, *parent.parents)}
-        nearby = (folder for folder in above if folder.is_relative_to(self._cwd))
-        above |= {inner for folder in nearby for pattern in ("*/", "*/*/") for inner in folder.glob(pattern)}
-        found = [folder / name for folder in above for name in KUSTOMIZATIONS if os.path.isfile(folder / name)]
-        return {absolute(file.parent / patch) for file in found for patch in _patches_in(file)}
+        files = self._files
+        above = {folder for parent in {file.parent for file in self._given} for folder in (parent, *parent.parents)}
+        nearby = {folder for folder in above if folder.is_relative_to(files.cwd)}
+        for _ in range(2):
+            nearby = {inner for folder in nearby for inner in _folders_in(files, folder)}
+            above |= nearby
+        found = [folder / name for folder in above for name in KUSTOMIZATIONS if files.is_file(folder / name)]
+        return {normal(file.parent / patch) for file in found for patch in _patches_in(files, file)}
 
 
-def _patches_in(kustomization: Path) -> list[str]:
+def _folders_in(files: Files, folder: Path) -> list[Path]:
+    with contextlib.suppress(OSError):
+        return [folder / name for name in files.names(folder) if files.is_folder(folder / name)]
+    return []
+
+
+def _patches_in(files: Files, kustomization: Path) -> list[str]:
     entries: list[Any] = []
     with contextlib.suppress(InputError):
-        for document in parse(read_source(kustomization, kustomization.name)).documents:
+        for document in parse(files.source(kustomization)).documents:
             for key in ("patches", "patchesStrategicMerge", "patchesJson6902"):
                 entries += [item.value for item in listed.elements()] if (listed := document.get(key)) else []
     return [path for entry in entries if isinstance(path := dig(entry, "path") or entry, str)]

@@ -4,22 +4,13 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-from raywright.diagnostic import ERROR, Diagnostic, RaywrightError
+from raywright.diagnostic import Diagnostic
 from raywright.document import scalar_text
 from raywright.language.options import Options
-from raywright.pipeline.whole_build import build, check_paths
-
-
-class CompileError(RaywrightError):
-    """The files have errors. `diagnostics` holds every finding, warnings too."""
-
-    def __init__(self, diagnostics: Sequence[Diagnostic]) -> None:
-        errors = (d for d in diagnostics if d.severity == ERROR)
-        super().__init__("\n".join(f"{d.file}:{d.line}:{d.column}: {d.message} [{d.rule}]" for d in errors))
-        self.diagnostics = list(diagnostics)
+from raywright.workflows import builds
 
 
 def compile(
@@ -33,9 +24,8 @@ def compile(
 
     Raises CompileError if the files have errors, and RaywrightError for a wrong path or option.
     """
-    result = build([os.fspath(path) for path in paths], _options(environment, kuberay, feature_gates, variables))
-    if not result.ok:
-        raise CompileError(result.diagnostics)
+    options = _options(environment, kuberay, feature_gates, variables)
+    result = builds.sound_build([os.fspath(path) for path in paths], options, lambda _: None)
     # Inside a build, objects share their equal parts. The caller's must be safe to change.
     manifests: list[dict[str, Any]] = json.loads(json.dumps(result.environments[0].manifests))
     return manifests
@@ -49,8 +39,10 @@ def check(
     variables: Mapping[str, str | int | float | bool] | None = None,
 ) -> list[Diagnostic]:
     """The findings that `raywright check` would print. Raises RaywrightError for a wrong path or option."""
-    builds = check_paths([os.fspath(path) for path in paths], _options(environment, kuberay, feature_gates, variables))
-    return [diagnostic for result in builds for diagnostic in result.diagnostics]
+    results = builds.check(
+        [os.fspath(path) for path in paths], _options(environment, kuberay, feature_gates, variables)
+    )
+    return [diagnostic for result in results for diagnostic in result.diagnostics]
 
 
 def _options(

@@ -10,10 +10,10 @@ from raywright.dashboard import jobs, serve_api
 from raywright.dashboard.head import Head
 from raywright.dashboard.job_log import read_log
 from raywright.dashboard.records import Job, ServeStatus
-from raywright.dashboard.uploads import Files
 from raywright.diagnostic import listing, quoted
-from raywright.kube.connection import connect
 from raywright.kube.errors import ConflictError
+from raywright.workflows.places import Place, reach
+from raywright.workflows.ray_jobs import command_submission, submit
 
 
 class ClusterClient:
@@ -34,8 +34,8 @@ class ClusterClient:
         token: str | None = None,
         request_timeout: float = 30,
     ) -> None:
-        connection = connect(os.fspath(kubeconfig) if kubeconfig else None, context, namespace)
-        self._head = Head(connection, cluster, token, request_timeout)
+        place = Place(os.fspath(kubeconfig) if kubeconfig else None, context, namespace)
+        self._head = Head(reach(place), cluster, token, request_timeout)
 
     def __enter__(self) -> Self:
         return self
@@ -45,7 +45,7 @@ class ClusterClient:
 
     def close(self) -> None:
         """Closes idle connections. Jobs and applications keep running."""
-        self._head.objects.connection.pool.clear()
+        self._head.client.connection.pool.clear()
 
     def submit_job(
         self,
@@ -63,18 +63,16 @@ class ClusterClient:
 
         Local paths in `working_dir` and `runtime_env` are uploaded. Raises ConflictError if the id is taken.
         """
-        job_id = jobs.new_job_id() if job_id is None else job_id
-        body = {
-            "entrypoint": jobs.shell_line(entrypoint),
-            "submission_id": job_id,
-            "metadata": metadata and dict(metadata),
-            "entrypoint_num_cpus": entrypoint_num_cpus,
-            "entrypoint_num_gpus": entrypoint_num_gpus,
-            "entrypoint_resources": entrypoint_resources and dict(entrypoint_resources),
-            "runtime_env": runtime_env,
-        }
-        jobs.send_job(self._head, jobs.prepare_job(self._head, body, Files(), working_dir))
-        return job_id
+        submission = command_submission(
+            self._head,
+            entrypoint,
+            metadata=metadata and dict(metadata),
+            entrypoint_num_cpus=entrypoint_num_cpus,
+            entrypoint_num_gpus=entrypoint_num_gpus,
+            entrypoint_resources=entrypoint_resources and dict(entrypoint_resources),
+            runtime_env=runtime_env,
+        )
+        return submit(submission, job_id, working_dir)
 
     def list_jobs(self) -> list[Job]:
         """Every job that the cluster remembers, oldest first."""
@@ -112,15 +110,13 @@ class ClusterClient:
 
         Raises ConflictError if there are any, unless `allow_removal`, and on a cluster that a RayService owns.
         """
-        serve_api.refuse_owned(self._head)
-        removed = serve_api.removed_by(self._head, config)
-        if removed and not allow_removal:
-            raise ConflictError(
-                f"this deploy would remove {listing(removed, 'and')} from cluster {self._head.name}",
-                "add them to the config, or pass allow_removal=True",
-            )
-        serve_api.deploy(self._head, config)
-        return removed
+
+        def confirm(removed: list[str]) -> None:
+            if not allow_removal:
+                message = f"this deploy would remove {listing(removed, 'and')} from cluster {self._head.name}"
+                raise ConflictError(message, "add them to the config, or pass allow_removal=True")
+
+        return serve_api.deploy(self._head, config, confirm)
 
     def serve_status(self) -> ServeStatus:
         """The applications, of which there are none while Serve is not up."""
@@ -135,5 +131,4 @@ class ClusterClient:
 
     def delete_serve(self) -> None:
         """Shuts Serve down, with all its applications. Raises ConflictError on a cluster that a RayService owns."""
-        serve_api.refuse_owned(self._head)
         serve_api.shut_down(self._head)

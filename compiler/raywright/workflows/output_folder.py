@@ -12,10 +12,12 @@ from typing import Literal, NamedTuple
 
 from raywright.diagnostic import RaywrightError, quoted
 from raywright.document import Source
-from raywright.language.project import Project, display_name
-from raywright.pipeline.results import Build, EnvironmentBuild
+from raywright.language.project import Project
+from raywright.objects.rendered import RenderedSet
+from raywright.pipeline.results import Build
 from raywright.report.rendered_files import is_kustomization_of, kustomization, object_files, recorded_source
 from raywright.sources.discovery import KUSTOMIZATIONS
+from raywright.sources.files import display_name
 from raywright.sources.recognition import is_rendered
 
 _KUSTOMIZATION = KUSTOMIZATIONS[0]
@@ -38,6 +40,10 @@ class OutputPlan(NamedTuple):
     changes: list[FileChange]
     files: list[Path]
     obstacles: list[Path]
+
+    @property
+    def is_current(self) -> bool:
+        return not (self.changes or self.obstacles)
 
 
 def plan_output(build: Build, folder: Path, paths: Sequence[Path], *, every_environment: bool) -> OutputPlan:
@@ -77,7 +83,7 @@ def write_output(plan: OutputPlan) -> None:
 
 
 def _plan_environment(
-    plan: OutputPlan, environment: EnvironmentBuild, project: Project, paths: Sequence[Path] | None
+    plan: OutputPlan, environment: RenderedSet, project: Project, paths: Sequence[Path] | None
 ) -> None:
     folder = plan.folder / (environment.name or "")
     # A link may lead to another environment's files.

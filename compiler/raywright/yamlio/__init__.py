@@ -1,8 +1,8 @@
 """Reading and writing YAML the way Kubernetes' tools do."""
 
 from raywright.yamlio.embedded import locate, parse_embedded
-from raywright.yamlio.encoding import decode, read_source
+from raywright.yamlio.encoding import decode
 from raywright.yamlio.reader import Parsed, parse
 from raywright.yamlio.writer import dump, dump_all
 
-__all__ = ["Parsed", "decode", "dump", "dump_all", "locate", "parse", "parse_embedded", "read_source"]
+__all__ = ["Parsed", "decode", "dump", "dump_all", "locate", "parse", "parse_embedded"]

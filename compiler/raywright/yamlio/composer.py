@@ -54,32 +54,35 @@ class Composer:
         kind = type(event)
         if kind is ScalarEvent:
             value = text = event.value
+            origin.end = _end(event)
             if event.implicit[0] or event.tag in _TYPED_TAGS:
                 value = resolve(text)
                 if type(value) is not str and (text == "" if value is None else scalar_text(value) != text):
                     origin.spelling = text
         elif kind is AliasEvent:
+            origin.end = _end(event)
             return self._alias(event.anchor, origin, depth)
         elif depth > MAX_DEPTH:
             raise _too_deep(origin)
         elif kind is MappingStartEvent:
-            value = self._map(origin, depth)
+            value = self._map(origin, depth, event.flow_style)
         else:
-            value = self._list(origin, depth)
+            value = self._list(origin, depth, event.flow_style)
         if event.anchor is not None:
             self._anchors[event.anchor] = Traced(value, origin)
         return value
 
-    def _list(self, origin: Origin, depth: int) -> list[Any]:
+    def _list(self, origin: Origin, depth: int, is_flow: bool) -> list[Any]:
         items: list[Any] = []
         children = origin.children = {}
         while type(event := self._next_event()) is not SequenceEndEvent:
             mark, index = event.start_mark, len(items)
             child = children[index] = Origin(self._source, mark.line + 1, mark.column + 1, (origin.trail, index))
             items.append(self._value(event, child, depth + 1))
+        origin.end = _end(event) if is_flow else None
         return items
 
-    def _map(self, origin: Origin, depth: int) -> dict[str, Any]:
+    def _map(self, origin: Origin, depth: int, is_flow: bool) -> dict[str, Any]:
         entries: dict[str, Any] = {}
         children: dict[Key, Origin] = {}
         origin.children = children
@@ -89,6 +92,7 @@ class Composer:
             key = event.value if type(event) is ScalarEvent and event.anchor is None else self._odd_key(event, depth)
             child = Origin(self._source, mark.line + 1, mark.column + 1, (origin.trail, key))
             value = self._value(self._next_event(), child, depth + 1)
+            child.end = child.end or _end(event)
             if key == "<<" and type(event) is ScalarEvent and event.implicit[0]:
                 for name, entry in _merged_entries(Traced(value, child)).items():
                     if name not in entries:
@@ -104,6 +108,7 @@ class Composer:
                     self.diagnostics.append(diagnose("duplicate-key", child, message, hint))
                 inherited.discard(key)
             entries[key], children[key] = value, child
+        origin.end = _end(event) if is_flow else None
         return entries
 
     def _odd_key(self, event: Any, depth: int) -> str:
@@ -141,6 +146,11 @@ class Composer:
                 1 + max((part.depth for part in parts), default=0),
             )
         return self._sizes[id(value)]
+
+
+def _end(event: Any) -> tuple[int, int]:
+    mark = event.end_mark
+    return mark.line + 1, mark.column + 1
 
 
 def _merged_entries(merge: Traced) -> dict[str, Traced]:

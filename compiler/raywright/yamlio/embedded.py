@@ -20,7 +20,7 @@ class Embedded(NamedTuple):
 
 
 def parse_embedded(text: str) -> Embedded:
-    documents, diagnostics = parse(Source("", text))
+    documents, diagnostics = parse(Source("", text)) if text else ([], [])
     return Embedded(documents[0].value if documents else None, diagnostics)
 
 
@@ -30,19 +30,19 @@ def locate(document: Traced, path: KeyPath, within: tuple[int, int] | None = Non
     text = dig(document.value, *path[: len(path) - len(rest)])
     if not (rest or within) or not isinstance(text, str) or origin.children is not None:
         return origin
-    trail = origin.trail
+    trail, end = origin.trail, None
     if within is None:
         documents = parse(Source("", text)).documents
         inner = documents[0].origin.at(*rest) if documents else None
         if inner is None or inner.trail is None:
             return origin
-        within = inner.line, inner.column
+        within, end = (inner.line, inner.column), inner.end
         for key in inner.path:
             trail = (trail, key)
     source = origin.source
     # Only a literal block keeps its lines; any other string is pointed at as a whole.
     if not _LITERAL_BLOCK.search(source.line(origin.line)):
-        return Origin(source, origin.line, origin.column, trail)
+        return Origin(source, origin.line, origin.column, trail, end=origin.end)
     line = min(origin.line + within[0], len(source.lines))
-    indent = len(source.line(line)) - len(Source("", text).line(within[0]))
-    return Origin(source, line, max(indent, 0) + within[1], trail)
+    indent = max(len(source.line(line)) - len(Source("", text).line(within[0])), 0)
+    return Origin(source, line, indent + within[1], trail, end=end and (origin.line + end[0], indent + end[1]))

@@ -7,7 +7,6 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from _ruamel_yaml import CParser
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.events import DocumentStartEvent, StreamEndEvent
@@ -25,6 +24,8 @@ _LONGEST_PURE_TEXT = 1024 * 1024
 _SURROGATE_ESCAPE = re.compile(r"\\(?:u|U0000)[dD][89a-fA-F]")
 _JSON_ESCAPE = re.compile(r"\\\\|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
 _MOST_BROKEN_DOCUMENTS = 10
+# It makes a new parser for each text, and so keeps nothing between two.
+_C_READER = YAML(typ="safe")
 
 
 class Parsed(NamedTuple):
@@ -40,37 +41,28 @@ def parse(source: Source) -> Parsed:
         hint = "remove it, or write it as an escape inside double quotes"
         return Parsed([], [diagnose("yaml-syntax", Origin(source, len(before), len(before[-1]) + 1), message, hint)])
     try:
-        return _parse_with(_c_events, source)
+        return _parse(source, pure=False)
     except _NeedsPureParser:
-        return _parse_with(_pure_events, source)
+        return _parse(source, pure=True)
 
 
 class _NeedsPureParser(Exception):
     pass
 
 
-def _c_events(text: str) -> Callable[[], Any]:
-    get_event: Callable[[], Any] = CParser(text).get_event
-    return get_event
-
-
-def _pure_events(text: str) -> Callable[[], Any]:
-    next_event: Callable[[], Any] = YAML(typ="safe", pure=True).parse(text).__next__
-    return next_event
-
-
-def _parse_with(events_of: Callable[[str], Callable[[], Any]], source: Source) -> Parsed:
+def _parse(source: Source, *, pure: bool) -> Parsed:
     composer = Composer(source)
     documents: list[Traced] = []
     faults: list[Diagnostic] = []
     text, start = _without_surrogate_pairs(source.text), 1
     while text and len(faults) < _MOST_BROKEN_DOCUMENTS:
+        reader = YAML(typ="safe", pure=True) if pure else _C_READER
         try:
-            for document in _documents(composer, events_of(text)):
+            for document in _documents(composer, reader.parse(text).__next__):
                 documents.append(document)
             break
         except MarkedYAMLError as error:
-            if events_of is _c_events and error.problem == _COLON_IN_FLOW and _suits_pure_parser(source.text):
+            if not pure and error.problem == _COLON_IN_FLOW and _suits_pure_parser(source.text):
                 raise _NeedsPureParser from error
             faults.append(_syntax_fault(source, error))
         except InputError as error:

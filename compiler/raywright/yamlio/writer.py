@@ -8,8 +8,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
-from _ruamel_yaml import CEmitter
-from ruamel.yaml import events
+from ruamel.yaml import YAML, events
 
 from raywright.document import scalar_text
 
@@ -19,14 +18,9 @@ _SAFELY_BARE = re.compile(r"(?:[A-Za-z/]|--[a-z]|\./)[ -~]*|[0-9]+(?:\.[0-9]+)?(
 _RETYPED_WORDS = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "null"))
 _NEEDS_ESCAPES = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff]|^\\s")
 _ONE_WORD = re.compile(r"[\w./:@-]*\w")
-_UNLIMITED_WIDTH = 2**30
-# A scalar is spelt as the only item of a list, where it follows the rules of block style.
-_OPENING = (
-    events.StreamStartEvent(),
-    events.DocumentStartEvent(explicit=False),
-    events.SequenceStartEvent(None, None, True, flow_style=False),
-)
-_CLOSING = (events.SequenceEndEvent(), events.DocumentEndEvent(explicit=False), events.StreamEndEvent())
+# It makes a new emitter for each document, and so keeps nothing between two.
+_C_WRITER = YAML(typ="safe")
+_C_WRITER.width = 2**30
 
 _LONGEST_SIMPLE_KEY = 128
 
@@ -84,13 +78,19 @@ def _scalar(value: str | int | float | bool | None, indent: str) -> str:
     style = text_style(value)
     if style is None and _ONE_WORD.fullmatch(value):
         return value + "\n"
+    # A scalar is spelt as the only item of a list, where it follows the rules of block style.
+    scalar = events.ScalarEvent(None, None, (True, True), value, style=style)
+    item = emit([events.SequenceStartEvent(None, None, True, flow_style=False), scalar, events.SequenceEndEvent()])
+    return item.removeprefix("- ").replace("\n  ", f"\n  {indent}")
+
+
+def emit(content: Iterable[Any]) -> str:
+    """The document that these events of ruamel describe, with no folded lines."""
     output = io.StringIO()
-    emit = CEmitter(output, allow_unicode=True, width=_UNLIMITED_WIDTH).emit
-    for event in (*_OPENING, events.ScalarEvent(None, None, (True, True), value, style=style), *_CLOSING):
-        emit(event)
+    opening = events.StreamStartEvent(), events.DocumentStartEvent(explicit=False)
+    _C_WRITER.emit([*opening, *content, events.DocumentEndEvent(explicit=False), events.StreamEndEvent()], output)
     # The emitter ends a document with `...` after a block that keeps its blank lines; nothing needs it.
-    item = output.getvalue().removeprefix("- ")
-    return (item[:-4] if item.endswith("\n...\n") else item).replace("\n  ", f"\n  {indent}")
+    return re.sub(r"\n\.\.\.\n\Z", "\n", output.getvalue())
 
 
 def text_style(text: str) -> str | None:

@@ -1,1 +1,1 @@
-"""One module a command or family of commands, each with a `register` function."""
+"""A module for each command, whose `configure` gives the command's parser its flags and its function."""

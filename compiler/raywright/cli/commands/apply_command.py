@@ -1,6 +1,29 @@
-import argparse
+"""`raywright apply`."""
 
-from raywright.cli.arguments import Commands, add_cluster_options, add_command, add_compile_options, add_paths
+from raywright.cli.arguments import (
+    EXIT_FAILED,
+    EXIT_OK,
+    Arguments,
+    Parser,
+    add_compile_options,
+    add_paths,
+    compile_options,
+    describe,
+)
+from raywright.cli.cluster_arguments import (
+    add_cluster_options,
+    add_timeout,
+    place,
+    timeout_seconds,
+)
+from raywright.cli.console import ask, put, remark, show
+from raywright.diagnostic import RaywrightError, quoted
+from raywright.kube.connection import Connection
+from raywright.objects.status import State
+from raywright.report.status_table import abridged, status_table
+from raywright.workflows.apply import ApplyOptions, apply
+
+_LONGEST_REASON = 300
 
 _DETAILS = """\
 Checks the sources, dry-runs every object, shows the plan, asks, and then writes what
@@ -14,8 +37,8 @@ back, it re-creates the old Job that once deployed it.
   raywright apply -e prod --prune --wait --timeout 20m --yes"""
 
 
-def register(commands: Commands) -> None:
-    parser = add_command(commands, "apply", run, "create and update the objects in the cluster", _DETAILS)
+def configure(parser: Parser) -> None:
+    describe(parser, run, _DETAILS)
     add_paths(parser)
     parser.add_argument("--dry-run", action="store_true", help="check and show the plan, but write nothing")
     parser.add_argument(
@@ -27,13 +50,35 @@ def register(commands: Commands) -> None:
         help="delete and run anew a Job or RayJob whose edit would be refused or ignored",
     )
     parser.add_argument("--wait", action="store_true", help="wait until each workload is ready, complete or failed")
-    parser.add_argument("--timeout", default="30m", metavar="DURATION", help="the longest wait (default: 30m)")
+    add_timeout(parser)
     parser.add_argument("-y", "--yes", action="store_true", help="do not ask; needed where there is no terminal")
     add_compile_options(parser)
     add_cluster_options(parser)
 
 
-def run(arguments: argparse.Namespace) -> int:
-    from raywright.cli.applying import apply
+def run(arguments: Arguments) -> int:
+    timeout = timeout_seconds(arguments)
+    how = ApplyOptions(arguments.prune, arguments.replace, arguments.dry_run, arguments.wait, timeout)
+    approve = (lambda _: True) if arguments.yes else _ask
+    applied = apply(arguments.paths, compile_options(arguments), place(arguments), how, show, approve)
+    if states := applied.states or {}:
+        put(
+            status_table(
+                {identity: state if state.succeeded else State(state.phase) for identity, state in states.items()}
+            )
+        )
+    errors = [
+        f"{identity} {'failed' if state.settled else f'timed out after {timeout} s, still {state.phase}'}"
+        + (f": {abridged(state.detail, _LONGEST_REASON)}" if state.detail else "")
+        for identity, state in states.items()
+        if not state.succeeded
+    ]
+    remark("error", errors)
+    remark("note", applied.notes)
+    return EXIT_FAILED if errors or applied.declined else EXIT_OK
 
-    return apply(arguments)
+
+def _ask(connection: Connection) -> bool:
+    cluster = f"context {quoted(connection.context)}" if connection.context else connection.server
+    unasked = RaywrightError("there is no terminal on which to ask", "pass --yes to apply this plan")
+    return ask(f"\nApply this to {cluster}?", unasked)

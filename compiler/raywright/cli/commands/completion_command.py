@@ -1,10 +1,16 @@
 """`raywright completion`."""
 
-from __future__ import annotations
-
 import argparse
 
-from raywright.cli.arguments import EXIT_OK, Commands, add_command
+import shtab
+
+from raywright.cli.arguments import (
+    EXIT_OK,
+    Arguments,
+    Parser,
+    describe,
+)
+from raywright.cli.main import build_parser
 
 _DETAILS = """\
 It completes commands, flags, their choices and paths.
@@ -15,23 +21,19 @@ examples:
   raywright completion fish > ~/.config/fish/completions/raywright.fish"""
 
 
-def register(commands: Commands) -> None:
-    parser = add_command(commands, "completion", run, "print a shell completion script", _DETAILS)
+def configure(parser: Parser) -> None:
+    describe(parser, run, _DETAILS)
     parser.add_argument("shell", choices=("bash", "zsh", "fish", "tcsh", "powershell"), help="the shell that reads it")
 
 
-def run(arguments: argparse.Namespace) -> int:
-    import shtab
-
-    from raywright.cli.main import build_parser
-
+def run(arguments: Arguments) -> int:
     root = build_parser()
     _mark_paths(root, {"PATH": shtab.FILE, "FILE": shtab.FILE, "SPEC": shtab.FILE, "DIR": shtab.DIRECTORY})
     print(shtab.complete(root, arguments.shell))
     return EXIT_OK
 
 
-def _mark_paths(parser: argparse.ArgumentParser, by_metavar: dict[object, object]) -> None:
+def _mark_paths(parser: Parser, by_metavar: dict[object, object]) -> None:
     for action in parser._actions:
         if isinstance(action, argparse._SubParsersAction):
             for command in action.choices.values():

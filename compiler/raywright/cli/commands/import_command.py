@@ -1,15 +1,24 @@
 """`raywright import`."""
 
-from __future__ import annotations
-
-import argparse
 import sys
-from typing import TYPE_CHECKING
 
-from raywright.cli.arguments import EXIT_FAILED, EXIT_OK, Commands, add_command, add_compile_options
-
-if TYPE_CHECKING:
-    from raywright.importer.migration import Migration
+from raywright.cli.arguments import (
+    EXIT_FAILED,
+    EXIT_OK,
+    Arguments,
+    Parser,
+    add_compile_options,
+    compile_options,
+    describe,
+)
+from raywright.cli.console import put, remark, say, show
+from raywright.diagnostic import count
+from raywright.importer.migration import Migration
+from raywright.report.plan_text import plan_text
+from raywright.report.terminal import Palette
+from raywright.workflows.builds import disk
+from raywright.workflows.events import Found
+from raywright.workflows.import_specs import import_specs
 
 _DETAILS = """\
 It renders each spec and compares the result with the original. An object that fails this
@@ -27,8 +36,8 @@ examples:
   kubectl get rayservice llm -o yaml | raywright import - --tidy"""
 
 
-def register(commands: Commands) -> None:
-    parser = add_command(commands, "import", run, "turn KubeRay manifests into specs that render the same", _DETAILS)
+def configure(parser: Parser) -> None:
+    describe(parser, run, _DETAILS)
     parser.add_argument("paths", nargs="+", metavar="PATH", help="a file, a folder or -")
     parser.add_argument("-o", "--output", metavar="DIR", help="the folder to write to (default: stdout)")
     parser.add_argument(
@@ -37,60 +46,34 @@ def register(commands: Commands) -> None:
     add_compile_options(parser)
 
 
-def run(arguments: argparse.Namespace) -> int:
-    from pathlib import Path
-
-    from raywright.cli.compiling import compile_options
-    from raywright.cli.reaching import complain, say, warn
-    from raywright.diagnostic import InputError
-    from raywright.importer.destination import write_files
-    from raywright.importer.migration import migrate
-    from raywright.language.project import absolute, display_name
-    from raywright.report.findings_text import print_diagnostics
-
-    cwd = Path.cwd()
-    folder = None if arguments.output in (None, "-") else absolute(cwd / arguments.output)
-    try:
-        migration = migrate(arguments.paths, folder, compile_options(arguments), cwd, tidied=arguments.tidy)
-    except InputError as error:
-        print_diagnostics(error.diagnostics, sys.stderr)
-        say("Nothing was imported.")
-        return EXIT_FAILED
-    if folder and migration.files:
-        write_files(folder, migration.files, cwd)
-    print_diagnostics(migration.faults, sys.stderr)
-    warn(migration.warnings)
-    complain(migration.failures)
+def run(arguments: Arguments) -> int:
+    folder = None if arguments.output == "-" else arguments.output
+    migration = import_specs(arguments.paths, compile_options(arguments), folder, tidied=arguments.tidy)
+    show(Found(migration.faults))
+    remark("warning", migration.warnings)
+    remark("error", migration.failures)
     if folder is None:
         _print_specs(migration)
-    if migration.changes:
-        from raywright.report.plan_text import plan_text
-        from raywright.report.terminal import Palette
-
-        stream = sys.stdout if folder else sys.stderr
-        print(plan_text(migration.changes, Palette(stream)), end="", file=stream, flush=True)
-    if folder:
-        for file in migration.files:
-            say(f"Wrote {display_name(folder / file.name, cwd)}")
+    stream = sys.stderr if folder is None else sys.stdout
+    print(plan_text(migration.changes, Palette(stream)), end="", file=stream, flush=True)
+    if folder is not None:
+        remark("", (f"Wrote {disk().shown(disk().path(folder) / file.name)}" for file in migration.files))
     say(_summary(migration, arguments.tidy))
     return EXIT_FAILED if migration.failures else EXIT_OK
 
 
 def _print_specs(migration: Migration) -> None:
-    from raywright.cli.reaching import warn
-
     on_terminal = sys.stdout.isatty()
-    for title in (each.entry.original.title for each in migration.imported if each.entry.is_secret):
-        if on_terminal:
-            warn([f"{title} is not shown on a terminal: use -o, or redirect the output"])
-        else:
-            warn([f"the output holds {title}, unencrypted: keep it out of the repository"])
-    print(migration.stream(with_secrets=not on_terminal), end="", flush=True)
+    for secret in (each.entry.original.identity for each in migration.imported if each.entry.is_secret):
+        hidden = f"{secret} is not shown on a terminal: use -o, or redirect the output"
+        remark(
+            "warning",
+            [hidden if on_terminal else f"the output holds {secret}, unencrypted: keep it out of the repository"],
+        )
+    put(migration.stream(with_secrets=not on_terminal))
 
 
 def _summary(migration: Migration, tidied: bool) -> str:
-    from raywright.report.terminal import count
-
     specs = sum(each.entry.spec is not None for each in migration.imported)
     others = len(migration.imported) - specs
     text = f"Imported {count(specs, 'spec')}" + (f" and kept {count(others, 'manifest')}" if others else "")

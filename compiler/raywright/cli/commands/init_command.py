@@ -1,10 +1,15 @@
 """`raywright init`."""
 
-from __future__ import annotations
-
-import argparse
-
-from raywright.cli.arguments import Commands, add_command
+from raywright.cli.arguments import (
+    EXIT_OK,
+    Arguments,
+    Parser,
+    describe,
+)
+from raywright.cli.console import put, say, show
+from raywright.report.terminal import printable
+from raywright.workflows.builds import disk
+from raywright.workflows.init import InitOptions, start_project
 
 _DETAILS = """\
 It writes a project with three workloads and two environments, their rendered manifests,
@@ -17,8 +22,8 @@ examples:
   raywright init acme-ml --gitops flux --repo-url git@git.example.com:acme/ml.git"""
 
 
-def register(commands: Commands) -> None:
-    parser = add_command(commands, "init", run, "start a GitOps repository", _DETAILS)
+def configure(parser: Parser) -> None:
+    describe(parser, run, _DETAILS)
     parser.add_argument("folder", nargs="?", default=".", metavar="DIR", help="default: this folder")
     parser.add_argument("--gitops", choices=("argocd", "flux"), help="the tool that will apply it (default: none)")
     parser.add_argument("--repo-url", metavar="URL", help="the git URL that the tool pulls (default: git's `origin`)")
@@ -32,7 +37,11 @@ def register(commands: Commands) -> None:
     )
 
 
-def run(arguments: argparse.Namespace) -> int:
-    from raywright.cli.starting import start_project
-
-    return start_project(arguments)
+def run(arguments: Arguments) -> int:
+    how = InitOptions(arguments.gitops, arguments.repo_url, arguments.raywright_url, arguments.raywright_ref)
+    started = start_project(arguments.folder, how, show)
+    put("".join(printable(disk().shown(path)) + "\n" for path in started.written))
+    kept = (f"Kept {name}, which exists." for name in started.kept)
+    for line in (*kept, "Next:", *(f"  - {step}" for step in started.steps)):
+        say(line)
+    return EXIT_OK

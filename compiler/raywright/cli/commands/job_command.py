@@ -1,20 +1,41 @@
-from __future__ import annotations
+"""`raywright job`."""
 
 import argparse
+import shlex
 import sys
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 
-from raywright.cli.arguments import EXIT_FAILED, EXIT_OK, Commands, add_command, add_compile_options, add_format
-from raywright.cli.operating import add_follow, add_ray_cluster, find_head, print_log
-from raywright.cli.reaching import say
-
-_STOP_SECONDS = 30
+from raywright.cli.arguments import (
+    EXIT_FAILED,
+    EXIT_OK,
+    Arguments,
+    Parser,
+    add_command,
+    add_compile_options,
+    add_format,
+    compile_options,
+    describe,
+)
+from raywright.cli.cluster_arguments import (
+    add_follow,
+    add_ray_cluster,
+    head,
+    place,
+)
+from raywright.cli.console import print_log, put, remark, say, show
+from raywright.dashboard import jobs
+from raywright.dashboard.head import Head
+from raywright.dashboard.job_log import read_log
+from raywright.diagnostic import RaywrightError, listing, quoted
+from raywright.kube.errors import UnavailableError
+from raywright.objects.identity import name_of
+from raywright.report.ray_records import as_json, job_details, job_outcome, jobs_table
+from raywright.workflows import ray_jobs
 
 _DETAILS = """\
 Reaches Ray through the Kubernetes API server, with your kubeconfig's rights. If the
 cluster asks for a token, it is RAY_AUTH_TOKEN or else the one in the cluster's Secret."""
-
 _SUBMIT_DETAILS = """\
 Starts the job and prints its id. With --wait it prints the job's log instead, and exits
 with 0 if the job succeeded and 1 if not; Ctrl-C then leaves the job running.
@@ -27,11 +48,11 @@ and --feature-gates need -f.
   raywright job submit --cluster rayjob/train -f workloads/evaluate.yaml"""
 
 
-def register(commands: Commands) -> None:
-    group = add_command(commands, "job", None, "submit and manage Ray jobs on a running cluster", _DETAILS)
-    verbs = group.add_subparsers(title="commands", metavar="COMMAND", required=True)
+def configure(parser: Parser) -> None:
+    describe(parser, None, _DETAILS)
+    verbs = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
-    submit = add_command(verbs, "submit", _submit, "start a command or a job spec", _SUBMIT_DETAILS)
+    submit = describe(add_command(verbs, "submit", "start a command or a job spec"), _submit, _SUBMIT_DETAILS)
     submit.add_argument("command", nargs=argparse.REMAINDER, metavar="COMMAND", help="what to run, last and after --")
     submit.add_argument("-f", "--file", metavar="SPEC", help="a job spec to run instead of a command")
     submit.add_argument("--id", help="the job's id (default: the spec's `jobId`, else a new one)")
@@ -40,14 +61,12 @@ def register(commands: Commands) -> None:
     add_ray_cluster(submit, from_spec=True)
     add_compile_options(submit)
 
-    listing = add_command(verbs, "list", _list, "list the cluster's jobs, oldest first")
-    add_format(listing)
-    add_ray_cluster(listing)
+    lister = describe(add_command(verbs, "list", "list the cluster's jobs, oldest first"), _list)
+    add_format(lister)
+    add_ray_cluster(lister)
 
-    def add_verb(
-        name: str, run: Callable[[argparse.Namespace], int], summary: str, details: str
-    ) -> argparse.ArgumentParser:
-        parser = add_command(verbs, name, run, summary, details)
+    def add_verb(name: str, run: Callable[[Arguments], int], summary: str, details: str) -> Parser:
+        parser = describe(add_command(verbs, name, summary), run, details)
         parser.add_argument("id", metavar="ID", help="the job's id")
         add_ray_cluster(parser)
         return parser
@@ -58,68 +77,101 @@ def register(commands: Commands) -> None:
     add_verb("delete", _delete, "delete the record of a job that has ended", "Its id can then be used again.")
 
 
-def _submit(arguments: argparse.Namespace) -> int:
-    from raywright.cli.submitting import submit
+def _submit(arguments: Arguments) -> int:
+    submission = _submission(arguments)
+    job_id = ray_jobs.submit(submission, arguments.id, arguments.working_dir)
+    with _leaving_job_running(arguments, submission.head, job_id):
+        say(f"submitted job {quoted(job_id)} to cluster {submission.head.name}")
+        if not arguments.wait:
+            if submission.timeout:
+                remark("warning", ["Ray has no time limit for jobs, so the spec's `timeout` holds only during --wait"])
+            print(job_id)
+            return EXIT_OK
+        job = ray_jobs.follow_to_end(submission, job_id, show)
+    sys.stderr.write(job_outcome(job))
+    return EXIT_OK if job.succeeded else EXIT_FAILED
 
-    return EXIT_OK if submit(arguments) else EXIT_FAILED
+
+def _submission(arguments: Arguments) -> ray_jobs.Submission:
+    words = _command(arguments.command)
+    if bool(words) == bool(arguments.file):
+        raise RaywrightError("give either a command after -- or a spec with -f", "see `raywright job submit --help`")
+    if arguments.file:
+        options = compile_options(arguments)
+        return ray_jobs.spec_submission(
+            *ray_jobs.read_spec(arguments.file, "job", options, place(arguments), arguments.cluster, show)
+        )
+    flags = {"--var": arguments.var, "--kuberay": arguments.kuberay, "--feature-gates": arguments.feature_gates}
+    if given := [flag for flag, value in flags.items() if value not in (None, [])]:
+        message = f"there is no spec for {listing(given, 'and')} to act on"
+        raise RaywrightError(message, "name a spec with -f, or leave that out")
+    return ray_jobs.command_submission(head(arguments), words[0] if len(words) == 1 else words)
 
 
-def _list(arguments: argparse.Namespace) -> int:
-    from raywright.dashboard.jobs import list_jobs
-    from raywright.report.ray_records import as_json, jobs_table
+def _command(words: list[str]) -> list[str]:
+    """`words` are all from the first one that is no flag of ours."""
+    if words[:1] == ["--"]:
+        return words[1:]
+    # The command's own `-n 3` or `-e 10` must not be taken for ours.
+    if flag := next((word for word in words if word.startswith("-")), None):
+        raise RaywrightError(
+            f"cannot tell whether {quoted(flag.partition('=')[0])} is for Raywright or for the command",
+            "put Raywright's flags first, and `--` before the command: "
+            "raywright job submit --cluster dev -- python train.py --epochs 3",
+        )
+    return words
 
-    head = find_head(arguments)
-    jobs = list_jobs(head)
+
+@contextmanager
+def _leaving_job_running(arguments: Arguments, ray: Head, job_id: str) -> Iterator[None]:
+    """Says how to get back to the job, if the user or the network ends the wait for it."""
+    flags = ["--cluster", name_of(ray.cluster), "-n", ray.client.namespace]
+    for name in ("context", "kubeconfig"):
+        flags += [f"--{name}", value] if (value := getattr(arguments, name)) else []
+    address = shlex.join([*flags, *(["--"] if job_id.startswith("-") else []), job_id])
+    try:
+        yield
+    except KeyboardInterrupt:
+        say(f"job {quoted(job_id)} is left running")
+        say(f"  to follow it: raywright job logs --follow {address}")
+        say(f"  to stop it:   raywright job stop {address}")
+        raise
+    except UnavailableError as error:
+        hint = f"the job may still be running; to follow it: raywright job logs --follow {address}"
+        raise UnavailableError(error.message, hint) from None
+
+
+def _list(arguments: Arguments) -> int:
+    listed = jobs.list_jobs(ray := head(arguments))
     if arguments.format == "json":
-        sys.stdout.write(as_json({"jobs": [job.raw for job in jobs]}))
-    elif jobs:
-        sys.stdout.write(jobs_table(jobs))
+        put(as_json({"jobs": [job.raw for job in listed]}))
+    elif listed:
+        put(jobs_table(listed))
     else:
-        say(f"cluster {head.name} has no jobs")
+        say(f"cluster {ray.name} has no jobs")
     return EXIT_OK
 
 
-def _status(arguments: argparse.Namespace) -> int:
-    from raywright.dashboard.jobs import get_job
-    from raywright.report.ray_records import as_json, job_details
-
-    job = get_job(find_head(arguments), arguments.id)
-    sys.stdout.write(as_json(job.raw) if arguments.format == "json" else job_details(job))
+def _status(arguments: Arguments) -> int:
+    job = jobs.get_job(head(arguments), arguments.id)
+    put(as_json(job.raw) if arguments.format == "json" else job_details(job))
     return EXIT_OK
 
 
-def _logs(arguments: argparse.Namespace) -> int:
-    from raywright.cli.submitting import leaving_job_running
-    from raywright.dashboard.job_log import read_log
-
-    head = find_head(arguments)
-    pieces = read_log(head, arguments.id, arguments.follow)
-    with leaving_job_running(arguments, head, arguments.id) if arguments.follow else nullcontext():
+def _logs(arguments: Arguments) -> int:
+    pieces = read_log(ray := head(arguments), arguments.id, arguments.follow)
+    with _leaving_job_running(arguments, ray, arguments.id) if arguments.follow else nullcontext():
         print_log(pieces)
     return EXIT_OK
 
 
-def _stop(arguments: argparse.Namespace) -> int:
-    from raywright.dashboard.jobs import stop_job, wait_for_job
-    from raywright.diagnostic import RaywrightError, quoted
-
-    head = find_head(arguments)
-    was_under_way = stop_job(head, arguments.id)
-    job = wait_for_job(head, arguments.id, _STOP_SECONDS)
-    if not job.ended:
-        raise RaywrightError(
-            f"job {quoted(job.id)} was asked to stop, but is still {job.status}",
-            "Ray stops a pending job only once it starts, and fails one that has not started in 15 minutes",
-        )
-    stopped = was_under_way and job.status == "STOPPED"
+def _stop(arguments: Arguments) -> int:
+    job, stopped = ray_jobs.stop(head(arguments), arguments.id)
     print(f"job {quoted(job.id)} " + ("stopped" if stopped else f"had already ended: {job.status}"))
     return EXIT_OK
 
 
-def _delete(arguments: argparse.Namespace) -> int:
-    from raywright.dashboard.jobs import delete_job
-    from raywright.diagnostic import quoted
-
-    delete_job(find_head(arguments), arguments.id)
+def _delete(arguments: Arguments) -> int:
+    jobs.delete_job(head(arguments), arguments.id)
     print(f"job {quoted(arguments.id)} deleted")
     return EXIT_OK

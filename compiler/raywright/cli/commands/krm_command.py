@@ -1,10 +1,20 @@
 """`raywright krm`."""
 
-from __future__ import annotations
+import sys
 
-import argparse
-
-from raywright.cli.arguments import Commands, add_command, add_compile_options, add_paths
+from raywright.cli.arguments import (
+    EXIT_OK,
+    Arguments,
+    Parser,
+    add_compile_options,
+    add_paths,
+    compile_options,
+    describe,
+)
+from raywright.cli.console import put, show
+from raywright.diagnostic import RaywrightError
+from raywright.workflows.builds import disk
+from raywright.workflows.krm import USAGE, render_resource_list
 
 _DETAILS = """\
 kustomize runs it: it reads a ResourceList on standard input and prints one with the
@@ -22,13 +32,14 @@ rendered objects. List a file like this under `generators`, and build with both
     environment: prod"""
 
 
-def register(commands: Commands) -> None:
-    parser = add_command(commands, "krm", run, "render as a kustomize generator function", _DETAILS)
+def configure(parser: Parser) -> None:
+    describe(parser, run, _DETAILS)
     add_paths(parser)
     add_compile_options(parser)
 
 
-def run(arguments: argparse.Namespace) -> int:
-    from raywright.cli.krm_function import run_function
-
-    return run_function(arguments)
+def run(arguments: Arguments) -> int:
+    if sys.stdin and sys.stdin.isatty():
+        raise RaywrightError("standard input is a terminal, not a ResourceList", USAGE)
+    put(render_resource_list(disk().read(None), arguments.paths, compile_options(arguments), show))
+    return EXIT_OK

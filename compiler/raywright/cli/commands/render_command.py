@@ -1,11 +1,20 @@
 """`raywright render`."""
 
-from __future__ import annotations
-
-import argparse
-import sys
-
-from raywright.cli.arguments import EXIT_FAILED, EXIT_OK, Commands, add_command, add_compile_options, add_paths
+from raywright.cli.arguments import (
+    EXIT_FAILED,
+    EXIT_OK,
+    Arguments,
+    Parser,
+    add_compile_options,
+    add_paths,
+    compile_options,
+    describe,
+)
+from raywright.cli.console import put, show
+from raywright.sources.recognition import RENDERED_HEADER
+from raywright.workflows.builds import require_documents, sound_build
+from raywright.workflows.render import render_for_commit, render_to_folder
+from raywright.yamlio import dump_all
 
 _DETAILS = """\
 It runs every check first, and on any error it writes nothing.
@@ -21,8 +30,8 @@ examples:
   raywright render --check"""
 
 
-def register(commands: Commands) -> None:
-    parser = add_command(commands, "render", run, "compile specs into manifests", _DETAILS)
+def configure(parser: Parser) -> None:
+    describe(parser, run, _DETAILS)
     add_paths(parser)
     parser.add_argument("-o", "--output", metavar="DIR", help="write to this folder, not to standard output")
     parser.add_argument(
@@ -38,20 +47,13 @@ def register(commands: Commands) -> None:
     add_compile_options(parser)
 
 
-def run(arguments: argparse.Namespace) -> int:
-    from raywright.cli.compiling import build_and_report
-    from raywright.cli.rendering import render_for_commit, render_to_folder, require_documents
-    from raywright.sources.recognition import RENDERED_HEADER
-    from raywright.yamlio import dump_all
-
+def run(arguments: Arguments) -> int:
+    paths, options, write = arguments.paths, compile_options(arguments), not arguments.check
     if arguments.pre_commit:
-        return render_for_commit(arguments)
+        return EXIT_OK if render_for_commit(paths, options, arguments.output, show, write=write) else EXIT_FAILED
     if arguments.output is not None or arguments.check:
-        return render_to_folder(arguments)
-    result = build_and_report(arguments)
-    if not result.ok:
-        return EXIT_FAILED
-    require_documents(result)
-    [environment] = result.environments
-    sys.stdout.write(RENDERED_HEADER + dump_all(environment.manifests))
+        plan = render_to_folder(paths, options, arguments.output, show, write=write)
+        return EXIT_OK if write or plan.is_current else EXIT_FAILED
+    [environment] = require_documents(sound_build(paths, options, show)).environments
+    put(RENDERED_HEADER + dump_all(environment.manifests))
     return EXIT_OK

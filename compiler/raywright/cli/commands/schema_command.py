@@ -1,11 +1,13 @@
 """`raywright schema`."""
 
-from __future__ import annotations
-
-import argparse
-import sys
-
-from raywright.cli.arguments import EXIT_OK, Commands, add_command
+from raywright.cli.arguments import (
+    EXIT_OK,
+    Arguments,
+    Parser,
+    describe,
+)
+from raywright.cli.console import put
+from raywright.language.editor_schema import schema_text
 
 _DETAILS = """\
 Editors use it to complete, describe and check keys. With no argument it fits both
@@ -16,13 +18,11 @@ examples:
   raywright schema project > .raywright/project.schema.json"""
 
 
-def register(commands: Commands) -> None:
-    parser = add_command(commands, "schema", run, "print the JSON Schema of specs and project files", _DETAILS)
+def configure(parser: Parser) -> None:
+    describe(parser, run, _DETAILS)
     parser.add_argument("subject", nargs="?", choices=("spec", "project"), help="default: both")
 
 
-def run(arguments: argparse.Namespace) -> int:
-    from raywright.language.editor_schema import schema_text
-
-    sys.stdout.write(schema_text(arguments.subject))
+def run(arguments: Arguments) -> int:
+    put(schema_text(arguments.subject))
     return EXIT_OK

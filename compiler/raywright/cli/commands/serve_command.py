@@ -1,140 +1,110 @@
-from __future__ import annotations
+"""`raywright serve`."""
 
-import argparse
-import sys
-
-from raywright.cli.arguments import EXIT_FAILED, EXIT_OK, Commands, add_command, add_compile_options, add_format
-from raywright.cli.asking import ask, can_ask
-from raywright.cli.operating import add_ray_cluster, find_head, read_spec, timeout_seconds
-from raywright.cli.reaching import say
+from raywright.cli.arguments import (
+    EXIT_FAILED,
+    EXIT_OK,
+    Arguments,
+    Parser,
+    add_command,
+    add_compile_options,
+    add_format,
+    compile_options,
+    describe,
+)
+from raywright.cli.cluster_arguments import (
+    add_ray_cluster,
+    add_timeout,
+    head,
+    place,
+    timeout_seconds,
+)
+from raywright.cli.console import ask, put, say, show
+from raywright.dashboard import serve_api
+from raywright.diagnostic import RaywrightError, listing
+from raywright.report.ray_records import as_json, serve_causes, serve_table
+from raywright.workflows.ray_jobs import read_spec
 
 _DETAILS = """\
 Reaches Ray through the Kubernetes API server, as `raywright job` does."""
-
 _DEPLOY_DETAILS = """\
 A deploy replaces the cluster's whole Serve config. It names the applications that this
 would remove, and asks first if there are any. Refuses a cluster that a RayService owns.
 
   raywright serve deploy workloads/llm.yaml --cluster dev --wait"""
-
 _DELETE_DETAILS = """\
 Shuts Serve down, with every application on the cluster. Asks first. Refuses a cluster
 that a RayService owns."""
 
 
-def register(commands: Commands) -> None:
-    group = add_command(commands, "serve", None, "manage Serve applications on a running cluster", _DETAILS)
-    verbs = group.add_subparsers(title="commands", metavar="COMMAND", required=True)
+def configure(parser: Parser) -> None:
+    describe(parser, None, _DETAILS)
+    verbs = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
-    deploy = add_command(verbs, "deploy", _deploy, "deploy a service spec's applications", _DEPLOY_DETAILS)
+    deploy = describe(add_command(verbs, "deploy", "deploy a service spec's applications"), _deploy, _DEPLOY_DETAILS)
     deploy.add_argument("file", metavar="SPEC", help="a spec of `kind: service`")
     deploy.add_argument("--wait", action="store_true", help="wait until they run; exit with 1 if one fails")
-    deploy.add_argument("--timeout", default="30m", metavar="DURATION", help="the longest wait (default: 30m)")
+    add_timeout(deploy)
     deploy.add_argument("-y", "--yes", action="store_true", help="remove other applications without asking")
     add_ray_cluster(deploy, from_spec=True)
     add_compile_options(deploy)
 
-    status = add_command(verbs, "status", _status, "show the applications and their deployments")
+    status = describe(add_command(verbs, "status", "show the applications and their deployments"), _status)
     add_format(status)
     add_ray_cluster(status)
 
-    delete = add_command(verbs, "delete", _delete, "delete all applications", _DELETE_DETAILS)
+    delete = describe(add_command(verbs, "delete", "delete all applications"), _delete, _DELETE_DETAILS)
     delete.add_argument("-y", "--yes", action="store_true", help="do not ask")
     add_ray_cluster(delete)
 
 
-def _deploy(arguments: argparse.Namespace) -> int:
-    from raywright.dashboard import serve_api
-    from raywright.diagnostic import listing
-    from raywright.pipeline.request import serve_request
-    from raywright.report.ray_records import serve_causes, serve_table
-
-    timeout = timeout_seconds(arguments.timeout)
-    _refuse_serve_config(arguments.file)
-    spec = read_spec(serve_request, arguments)
-    if not spec:
-        return EXIT_FAILED
-    head = find_head(arguments, spec)
-    serve_api.refuse_owned(head)
-    if removed := serve_api.removed_by(head, spec.body):
-        _ask(arguments, f"this deploy removes {listing(removed, 'and')} from cluster {head.name}")
-    serve_api.deploy(head, spec.body)
+def _deploy(arguments: Arguments) -> int:
+    timeout = timeout_seconds(arguments)
+    spec, ray = read_spec(
+        arguments.file, "service", compile_options(arguments), place(arguments), arguments.cluster, show
+    )
+    serve_api.deploy(
+        ray,
+        spec.body,
+        lambda removed: _confirm(arguments, f"this deploy removes {listing(removed, 'and')} from cluster {ray.name}"),
+    )
     names = serve_api.application_names(spec.body)
-    print(f"deploying {listing(names, 'and')} to cluster {head.name}", flush=True)
+    put(f"deploying {listing(names, 'and')} to cluster {ray.name}\n")
     if not arguments.wait:
         return EXIT_OK
-    status = serve_api.wait_until_settled(head, names, timeout)
-    print(serve_table(status), end="", flush=True)
+    status = serve_api.wait_until_settled(ray, names, timeout)
+    put(serve_table(status))
     running = [name for name, application in status.applications.items() if application.status == "RUNNING"]
     if late := [name for name in names if name not in running]:
         settled = serve_api.is_settled(status, names)
         say(f"not running{'' if settled else f' after {arguments.timeout}'}: {listing(late, 'and')}")
         for cause in serve_causes(status):
             say(f"  {cause}")
-        return EXIT_FAILED
-    return EXIT_OK
+    return EXIT_FAILED if late else EXIT_OK
 
 
-def _refuse_serve_config(file: str) -> None:
-    """Ray's own `serve deploy` takes such a file, so it is the likeliest thing to be passed in place of a spec."""
-    import os
-    from pathlib import Path
-
-    from raywright.diagnostic import InputError, RaywrightError, quoted
-    from raywright.yamlio import parse, read_source
-
-    # A pipe can be read only once.
-    if not os.path.isfile(file):
-        return
-    try:
-        documents = parse(read_source(Path(file), file)).documents
-    except InputError:
-        return
-    keys = {key for document in documents if isinstance(document.value, dict) for key in document.value}
-    if keys & {"applications", "import_path"} and not keys & {"kind", "apiVersion", "serve"}:
-        raise RaywrightError(
-            f"{quoted(file)} is a Serve config, not a spec",
-            f"wrap it in a spec beside it, with `kind: service`, a `name` and {quoted(f'serve: {Path(file).name}')}, "
-            "and deploy that",
-        )
-
-
-def _status(arguments: argparse.Namespace) -> int:
-    from raywright.dashboard.serve_api import serve_status
-    from raywright.report.ray_records import as_json, serve_table
-
-    head = find_head(arguments)
-    status = serve_status(head)
+def _status(arguments: Arguments) -> int:
+    status = serve_api.serve_status(ray := head(arguments))
     if arguments.format == "json":
-        sys.stdout.write(as_json(status.raw))
+        put(as_json(status.raw))
     elif status.applications:
-        sys.stdout.write(serve_table(status))
+        put(serve_table(status))
     else:
-        say(f"cluster {head.name} has no Serve applications")
+        say(f"cluster {ray.name} has no Serve applications")
     return EXIT_OK
 
 
-def _delete(arguments: argparse.Namespace) -> int:
-    from raywright.dashboard import serve_api
-    from raywright.diagnostic import listing
+def _delete(arguments: Arguments) -> int:
+    def confirm(names: list[str]) -> None:
+        loss = f"and removes {listing(names, 'and')}" if names else "which has no applications"
+        _confirm(arguments, f"this shuts Serve down on cluster {ray.name}, {loss}")
 
-    head = find_head(arguments)
-    serve_api.refuse_owned(head)
-    names = sorted(serve_api.serve_status(head).applications)
-    loss = f"and removes {listing(names, 'and')}" if names else "which has no applications"
-    _ask(arguments, f"this shuts Serve down on cluster {head.name}, {loss}")
-    serve_api.shut_down(head)
-    print(f"Serve is shut down on cluster {head.name}")
+    serve_api.shut_down(ray := head(arguments), confirm)
+    print(f"Serve is shut down on cluster {ray.name}")
     return EXIT_OK
 
 
-def _ask(arguments: argparse.Namespace, consequence: str) -> None:
-    from raywright.diagnostic import RaywrightError
-
+def _confirm(arguments: Arguments, consequence: str) -> None:
     say(consequence)
-    if arguments.yes:
-        return
-    if not can_ask():
-        raise RaywrightError("nothing was changed, as there is no terminal to ask at", "pass --yes to go on")
-    if not ask("Go on?"):
+    unasked = RaywrightError("nothing was changed, as there is no terminal to ask at", "pass --yes to go on")
+    if not (arguments.yes or ask("Go on?", unasked)):
         raise RaywrightError("nothing was changed")

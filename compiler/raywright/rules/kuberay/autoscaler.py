@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from raywright.diagnostic import WARNING, quoted
 from raywright.objects.views import Cluster, Worker
 from raywright.rules.kuberay.common import needs_ray_version, refused_from
-from raywright.rules.rule import Example, Finding, Topic
+from raywright.rules.rule import Example, Finding, Findings, Topic, field
 
 topic = Topic("KubeRay: autoscaler")
 
@@ -27,8 +25,6 @@ def _v2_is_explicit(cluster: Cluster) -> bool:
 
 @topic.rule(
     "autoscaler-version-conflict",
-    Cluster,
-    about="env",
     why=f"The variable `{_V2_VARIABLE}` on the head is the older way to choose the autoscaler's version. The "
     "operator refuses it beside `autoscalerOptions.version` and, from KubeRay 1.5, refuses to see it turned on "
     "without autoscaling.",
@@ -37,8 +33,8 @@ def _v2_is_explicit(cluster: Cluster) -> bool:
         bad=f'env: [{{name: {_V2_VARIABLE}, value: "1"}}]',
         good="env: []",
     ),
-)
-def _autoscaler_version_conflict(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster, when=("*.env",))
+def _autoscaler_version_conflict(cluster: Cluster) -> Findings:
     head = cluster.head_container
     if head is None or head.env(_V2_VARIABLE) is None:
         return
@@ -60,11 +56,9 @@ def _autoscaler_version_conflict(cluster: Cluster) -> Iterator[Finding]:
 
 @topic.rule(
     "autoscaler-version-ignored",
-    Cluster,
     severity=WARNING,
     since="1.4",
     until="1.6",
-    when="autoscalerOptions",
     why="Before KubeRay 1.7, `version: v1` changes nothing in the pod, and from Ray 2.47 Ray's own default is v2.",
     example=Example(
         "cluster",
@@ -72,8 +66,8 @@ def _autoscaler_version_conflict(cluster: Cluster) -> Iterator[Finding]:
         good="enableInTreeAutoscaling: true\nautoscalerOptions: {version: v2}",
         kuberay="1.6",
     ),
-)
-def _autoscaler_version_ignored(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster, when=("autoscalerOptions",))
+def _autoscaler_version_ignored(cluster: Cluster) -> Findings:
     defaults_to_v2 = cluster.running_version is not None and cluster.running_version >= _V2_BY_DEFAULT
     if cluster.autoscaling and defaults_to_v2 and cluster.get("autoscalerOptions", "version") == "v1":
         yield Finding(
@@ -85,9 +79,6 @@ def _autoscaler_version_ignored(cluster: Cluster) -> Iterator[Finding]:
 
 @topic.rule(
     "autoscaler-restart-policy",
-    Cluster,
-    about="restartPolicy env",
-    when="enableInTreeAutoscaling",
     why="The autoscaler takes a pod for one Ray node, and loses track of a container that restarts in place. With "
     "`version: v2` the operator refuses any `restartPolicy` but `Never`. Otherwise such a worker is a warning.",
     example=Example(
@@ -102,8 +93,8 @@ def _autoscaler_version_ignored(cluster: Cluster) -> Iterator[Finding]:
         autoscalerOptions: {version: v2}
         """,
     ),
-)
-def _autoscaler_restart_policy(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster, when=("enableInTreeAutoscaling",))
+def _autoscaler_restart_policy(cluster: Cluster) -> Findings:
     if not cluster.autoscaling:
         return
     version = cluster.get("autoscalerOptions", "version")
@@ -125,8 +116,6 @@ def _autoscaler_restart_policy(cluster: Cluster) -> Iterator[Finding]:
 
 @topic.rule(
     "autoscaler-v2-required",
-    Worker,
-    about="idleTimeoutSeconds priority",
     since="1.3",
     why="A group's `idleTimeoutSeconds` and `priority` work only with autoscaler v2. From KubeRay 1.6 the operator "
     "refuses them unless v2 is chosen explicitly, even where it is Ray's default. Earlier versions get a warning "
@@ -143,8 +132,8 @@ def _autoscaler_restart_policy(cluster: Cluster) -> Iterator[Finding]:
         workerGroupSpecs: [{groupName: cpu, idleTimeoutSeconds: 300}]
         """,
     ),
-)
-def _autoscaler_v2_required(worker: Worker) -> Iterator[Finding]:
+).check(Worker, when=("*.idleTimeoutSeconds", "*.priority"))
+def _autoscaler_v2_required(worker: Worker) -> Findings:
     cluster = worker.cluster
     key = "idleTimeoutSeconds" if "idleTimeoutSeconds" in worker.data else "priority" if worker.get("priority") else ""
     if not key or _v2_is_explicit(cluster) or not cluster.intact("autoscalerOptions", "version"):
@@ -164,8 +153,6 @@ def _autoscaler_v2_required(worker: Worker) -> Iterator[Finding]:
 
 @topic.rule(
     "priority-ray-version",
-    Cluster,
-    about="priority",
     since="1.7",
     why="The autoscaler reads a group's `priority` from Ray 2.56. The operator refuses it unless `rayVersion` says "
     "that the cluster is that new.",
@@ -184,8 +171,8 @@ def _autoscaler_v2_required(worker: Worker) -> Iterator[Finding]:
         workerGroupSpecs: [{groupName: cpu, priority: 1}]
         """,
     ),
-)
-def _priority_ray_version(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster, when=("*.priority",))
+def _priority_ray_version(cluster: Cluster) -> Findings:
     for worker in cluster.workers:
         if worker.data.get("priority"):
             if finding := needs_ray_version(cluster, "`priority`", worker.at("priority"), _PRIORITY):
@@ -195,8 +182,6 @@ def _priority_ray_version(cluster: Cluster) -> Iterator[Finding]:
 
 @topic.rule(
     "idle-timeout-negative",
-    Cluster,
-    about="idleTimeoutSeconds",
     why="A negative idle timeout does not mean never. The operator refuses it from KubeRay 1.6; before that it is a "
     "warning.",
     example=Example(
@@ -204,8 +189,8 @@ def _priority_ray_version(cluster: Cluster) -> Iterator[Finding]:
         bad="enableInTreeAutoscaling: true\nautoscalerOptions: {idleTimeoutSeconds: -1}",
         good="enableInTreeAutoscaling: true\nautoscalerOptions: {idleTimeoutSeconds: 3600}",
     ),
-)
-def _idle_timeout_negative(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster, when=("*.idleTimeoutSeconds",))
+def _idle_timeout_negative(cluster: Cluster) -> Findings:
     owners = [(cluster.at("autoscalerOptions"), cluster.data.get("autoscalerOptions", {}))]
     for path, data in owners + [(worker.path, worker.data) for worker in cluster.workers]:
         if (seconds := data.get("idleTimeoutSeconds", 0)) < 0:
@@ -215,23 +200,23 @@ def _idle_timeout_negative(cluster: Cluster) -> Iterator[Finding]:
                 (*path, "idleTimeoutSeconds"),
                 f"`idleTimeoutSeconds` is {seconds}",
                 earlier="it does not keep idle workers",
-                hint="use 0 or more; `minReplicas` keeps workers for good",
+                hint=f"use 0 or more; {field('minReplicas')} keeps workers for good",
             )
 
 
 @topic.rule(
     "group-suspend-autoscaling",
-    Worker,
     since="1.3",
-    when="suspend",
     why="The autoscaler knows nothing of suspended groups, so the operator refuses the two together.",
     example=Example(
         "cluster",
         bad="enableInTreeAutoscaling: true\nworkerGroupSpecs: [{groupName: cpu, suspend: true}]",
         good="workerGroupSpecs: [{groupName: cpu, suspend: true}]",
     ),
-)
-def _group_suspend_autoscaling(worker: Worker) -> Iterator[Finding]:
+).check(Worker, when=("suspend",))
+def _group_suspend_autoscaling(worker: Worker) -> Findings:
     if worker.data["suspend"] and worker.cluster.autoscaling:
         message = f"{worker.title} is suspended under the autoscaler, which the operator refuses"
-        yield Finding(worker.at("suspend"), message, "set its `minReplicas` and `maxReplicas` to 0 instead")
+        yield Finding(
+            worker.at("suspend"), message, f"set its {field('minReplicas')} and {field('maxReplicas')} to 0 instead"
+        )

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from raywright.diagnostic import WARNING, listing, quoted
 from raywright.objects.views import Cluster, Group, Worker, Workload
 from raywright.rules.kuberay.common import refused_from
 from raywright.rules.kubernetes.syntax import label_map
 from raywright.rules.kueue import MULTIKUEUE
-from raywright.rules.rule import Example, Finding, Topic
+from raywright.rules.rule import Example, Finding, Findings, Topic, field
 
 topic = Topic("KubeRay: clusters")
 
@@ -19,8 +17,6 @@ _MANAGERS = ("ray.io/kuberay-operator", MULTIKUEUE)
 
 @topic.rule(
     "group-no-container",
-    Group,
-    per_shape=True,
     why="The operator runs Ray in a group's first container. It refuses a group that has none, and before KubeRay "
     "1.3 crashes on it.",
     example=Example(
@@ -36,8 +32,8 @@ _MANAGERS = ("ray.io/kuberay-operator", MULTIKUEUE)
             template: {spec: {containers: [{name: ray-worker, image: "rayproject/ray:2.56.0"}]}}
         """,
     ),
-)
-def _group_no_container(group: Group) -> Iterator[Finding]:
+).check(Group)
+def _group_no_container(group: Group) -> Findings:
     if group.ray is None and group.intact("template"):
         message = f"{group.title} has no container, so the operator cannot make its pod"
         yield Finding(group.pod.at("containers"), message, "add a container with a Ray image")
@@ -45,7 +41,6 @@ def _group_no_container(group: Group) -> Iterator[Finding]:
 
 @topic.rule(
     "no-cluster",
-    Workload,
     why="The CRDs accept a job that neither has a cluster nor names one and, before KubeRay 1.4, a service "
     "without a cluster. Nothing can run.",
     example=Example(
@@ -66,8 +61,8 @@ def _group_no_container(group: Group) -> Iterator[Finding]:
           clusterSelector: {ray.io/cluster: shared}
         """,
     ),
-)
-def _no_cluster(workload: Workload) -> Iterator[Finding]:
+).check(Workload)
+def _no_cluster(workload: Workload) -> Findings:
     job, service = workload.job, workload.service
     if job and not job.cluster and not job.selector and job.intact("clusterSelector"):
         message = "the job has neither `rayClusterSpec` nor `clusterSelector`, which the operator refuses"
@@ -80,19 +75,18 @@ def _no_cluster(workload: Workload) -> Iterator[Finding]:
 
 @topic.rule(
     "replica-bounds",
-    Worker,
     why="From KubeRay 1.6 the operator refuses a negative bound and a minimum above the maximum. Earlier versions "
     "run the group at its maximum, which is a warning.",
     example=Example("worker", bad="minReplicas: 3\nmaxReplicas: 1", good="minReplicas: 1\nmaxReplicas: 1"),
-)
-def _replica_bounds(worker: Worker) -> Iterator[Finding]:
+).check(Worker)
+def _replica_bounds(worker: Worker) -> Findings:
     low, high = worker.min_replicas, worker.max_replicas
     for key, bound in (("minReplicas", low), ("maxReplicas", high)):
         if bound < 0:
-            fault, earlier = f"`{key}` is {bound}", "a group cannot have fewer pods than none"
+            fault, earlier = f"{field(key)} is {bound}", "a group cannot have fewer pods than none"
             yield refused_from("1.6", worker, worker.at(key), fault, earlier=earlier, hint="use 0 or more")
     if low > high >= 0:
-        fault = f"`minReplicas` ({low}) is above `maxReplicas` ({high})"
+        fault = f"{field('minReplicas')} ({low}) is above {field('maxReplicas')} ({high})"
         hint = "lower the minimum or raise the maximum"
         yield refused_from(
             "1.6", worker, worker.at("minReplicas"), fault, earlier=f"the group runs at {high}", hint=hint
@@ -101,9 +95,7 @@ def _replica_bounds(worker: Worker) -> Iterator[Finding]:
 
 @topic.rule(
     "replicas-clamped",
-    Worker,
     severity=WARNING,
-    when="replicas",
     why="The operator moves `replicas` into the range from `minReplicas` to `maxReplicas` without a word, so the "
     "group has another size than the one written. Under the autoscaler a start below the minimum is not reported.",
     example=Example(
@@ -111,15 +103,15 @@ def _replica_bounds(worker: Worker) -> Iterator[Finding]:
         bad="replicas: 8\nminReplicas: 4\nmaxReplicas: 4",
         good="replicas: 8\nminReplicas: 8\nmaxReplicas: 8",
     ),
-)
-def _replicas_clamped(worker: Worker) -> Iterator[Finding]:
+).check(Worker, when=("replicas",))
+def _replicas_clamped(worker: Worker) -> Findings:
     replicas, low, high = worker.replicas, worker.min_replicas, worker.max_replicas
     if not 0 <= low <= high:
         return
     if replicas > high:
-        bound = f"above `maxReplicas`, so the group gets {high}"
+        bound = f"above {field('maxReplicas')}, so the group gets {high}"
     elif replicas < (0 if worker.cluster.autoscaling else low):
-        bound = f"below `minReplicas`, so the group gets {low}"
+        bound = f"below {field('minReplicas')}, so the group gets {low}"
     else:
         return
     yield Finding(worker.at("replicas"), f"{replicas} replicas is {bound}", "change the number or the bound")
@@ -127,9 +119,7 @@ def _replicas_clamped(worker: Worker) -> Iterator[Finding]:
 
 @topic.rule(
     "group-resources-conflict",
-    Group,
     since="1.5",
-    when="resources",
     why="A group's `resources` map replaces the start parameters `num-cpus`, `num-gpus`, `memory` and `resources`. "
     "The operator refuses a group that has both, even for different resources.",
     example=Example(
@@ -137,8 +127,8 @@ def _replicas_clamped(worker: Worker) -> Iterator[Finding]:
         bad='resources: {memory: 4Gi}\nrayStartParams: {num-cpus: "0"}',
         good='resources: {memory: 4Gi, cpu: "0"}',
     ),
-)
-def _group_resources_conflict(group: Group) -> Iterator[Finding]:
+).check(Group, when=("resources",))
+def _group_resources_conflict(group: Group) -> Findings:
     params = [key for key in _RESOURCE_PARAMS if group.start_params.get(key)]
     if params and group.data["resources"]:
         yield Finding(
@@ -152,26 +142,22 @@ def _group_resources_conflict(group: Group) -> Iterator[Finding]:
 
 @topic.rule(
     "group-label-syntax",
-    Group,
     since="1.5",
-    when="labels",
     why="A group's `labels` become pod labels as well as Ray's node labels, so the operator refuses a key or value "
     "that Kubernetes would.",
     example=Example("worker", bad="labels: {accelerator: NVIDIA L4}", good="labels: {accelerator: nvidia-l4}"),
-)
-def _group_label_syntax(group: Group) -> Iterator[Finding]:
+).check(Group, when=("labels",))
+def _group_label_syntax(group: Group) -> Findings:
     return label_map(group.data["labels"], group.at("labels"))
 
 
 @topic.rule(
     "start-params-labels",
-    Group,
-    about="labels",
     since="1.5",
     why="From KubeRay 1.5 Ray's node labels come from the group's `labels`, and the start parameter is refused.",
     example=Example("worker", bad="rayStartParams: {labels: tier=spot}", good="labels: {tier: spot}"),
-)
-def _start_params_labels(group: Group) -> Iterator[Finding]:
+).check(Group, when=("*.labels",))
+def _start_params_labels(group: Group) -> Findings:
     if "labels" in group.start_params:
         yield Finding(
             group.at("rayStartParams", "labels"),
@@ -183,9 +169,7 @@ def _start_params_labels(group: Group) -> Iterator[Finding]:
 
 @topic.rule(
     "cluster-upgrade-owned",
-    Cluster,
     since="1.6",
-    when="upgradeStrategy",
     why="Only a RayCluster that stands alone may have an `upgradeStrategy`. Inside a job or service it passes the "
     "parent's checks, the cluster made from it is refused, and the parent waits for ever.",
     example=Example(
@@ -193,8 +177,8 @@ def _start_params_labels(group: Group) -> Iterator[Finding]:
         bad="rayClusterConfig:\n  upgradeStrategy: {type: Recreate}",
         good="upgradeStrategy: {type: NewCluster}",
     ),
-)
-def _cluster_upgrade_owned(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster, when=("upgradeStrategy",))
+def _cluster_upgrade_owned(cluster: Cluster) -> Findings:
     workload = cluster.workload
     owner = workload.labels.get("ray.io/originated-from-crd") if workload.kind == "RayCluster" else workload.kind
     if (
@@ -209,13 +193,11 @@ def _cluster_upgrade_owned(cluster: Cluster) -> Iterator[Finding]:
 
 @topic.rule(
     "managed-by-value",
-    Workload,
-    about="managedBy",
     since="1.3",
     why="The API server accepts only two controllers in `managedBy`: KubeRay's operator and MultiKueue.",
     example=Example("cluster", bad="managedBy: argocd", good="managedBy: ray.io/kuberay-operator"),
-)
-def _managed_by_value(workload: Workload) -> Iterator[Finding]:
+).check(Workload, when=("*.managedBy",))
+def _managed_by_value(workload: Workload) -> Findings:
     for view in (workload.job, workload.service, workload.cluster):
         if view and (manager := view.data.get("managedBy", _MANAGERS[0])) not in _MANAGERS:
             message = f"the API server refuses {quoted(manager)} in `managedBy`"
@@ -224,8 +206,6 @@ def _managed_by_value(workload: Workload) -> Iterator[Finding]:
 
 @topic.rule(
     "cluster-setting-ignored",
-    Cluster,
-    about="authOptions ingressOptions",
     severity=WARNING,
     why="Some fields only refine a feature that another field turns on, and do nothing without it.",
     example=Example(
@@ -233,8 +213,8 @@ def _managed_by_value(workload: Workload) -> Iterator[Finding]:
         bad="authOptions: {secretName: ray-token}",
         good="authOptions: {mode: token, secretName: ray-token}",
     ),
-)
-def _cluster_setting_ignored(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster, when=("*.authOptions", "*.ingressOptions"))
+def _cluster_setting_ignored(cluster: Cluster) -> Findings:
     if not cluster.token_auth and cluster.get("authOptions", "secretName") and cluster.intact("authOptions"):
         message = "`secretName` does nothing without `mode: token`, so the operator sets up no auth"
         yield Finding(cluster.at("authOptions", "secretName"), message, "set `mode: token`, or remove it")

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from raywright.diagnostic import WARNING, quoted
 from raywright.objects.views import Job, Workload
 from raywright.rules.kuberay.cron_syntax import ScheduleError, ever_fires, time_zone_hint, time_zones
-from raywright.rules.rule import Example, Finding, Topic
+from raywright.rules.rule import Example, Finding, Findings, Topic
 
 topic = Topic("KubeRay: schedules")
 
@@ -25,14 +23,12 @@ def _refuser(workload: Workload) -> str | None:
 
 @topic.rule(
     "cron-schedule",
-    Workload,
-    about="schedule",
     why="A schedule is five cron fields, or a descriptor such as `@daily` or `@every 2h`. Seconds, weekday 7, `L` "
     "and `#` are refused, and so is a `CRON_TZ=` prefix except on KubeRay 1.6, which has no `timeZone`. A Ray job's "
     "schedule that matches no date is a warning.",
     example=Example("cron", bad="schedule: 0 2 * * 7", good="schedule: 0 2 * * sun", gates=_GATE),
-)
-def _cron_schedule(workload: Workload) -> Iterator[Finding]:
+).check(Workload, when=("*.schedule",))
+def _cron_schedule(workload: Workload) -> Findings:
     refuser = _refuser(workload)
     if refuser is None or (schedule := workload.get(*_SCHEDULE)) is None:
         return
@@ -51,13 +47,11 @@ def _cron_schedule(workload: Workload) -> Iterator[Finding]:
 
 @topic.rule(
     "cron-time-zone",
-    Workload,
-    about="timeZone",
     why="`timeZone` must be a name from the tz database, in its exact letter case. An offset or an abbreviation "
     "such as `PST` is refused.",
     example=Example("cron", bad="timeZone: PST", good="timeZone: America/Los_Angeles", gates=_GATE),
-)
-def _cron_time_zone(workload: Workload) -> Iterator[Finding]:
+).check(Workload, when=("*.timeZone",))
+def _cron_time_zone(workload: Workload) -> Findings:
     refuser = _refuser(workload)
     if refuser is None or (zone := workload.get(*_TIME_ZONE)) is None:
         return
@@ -69,10 +63,8 @@ def _cron_time_zone(workload: Workload) -> Iterator[Finding]:
 
 @topic.rule(
     "cron-fixed-job-id",
-    Job,
     severity=WARNING,
     since="1.6",
-    when="jobId",
     why="Ray keeps a finished job under its id. On an existing cluster, every later run with that id finds the first "
     "run and reports its result instead of running.",
     example=Example(
@@ -81,8 +73,8 @@ def _cron_time_zone(workload: Workload) -> Iterator[Finding]:
         good="jobTemplate:\n  clusterSelector: {ray.io/cluster: shared}",
         gates=_GATE,
     ),
-)
-def _cron_fixed_job_id(job: Job) -> Iterator[Finding]:
+).check(Job, when=("jobId",))
+def _cron_fixed_job_id(job: Job) -> Findings:
     if job.workload.kind == "RayCronJob" and job.selector and job.data["jobId"]:
         message = f"every run has the id {quoted(job.data['jobId'])} on one cluster, so only the first one runs"
         yield Finding(job.at("jobId"), message, "remove it; the operator then makes an id for each run")
@@ -90,8 +82,6 @@ def _cron_fixed_job_id(job: Job) -> Iterator[Finding]:
 
 @topic.rule(
     "cron-annotation-ignored",
-    Workload,
-    about="annotations",
     severity=WARNING,
     since="1.6",
     why="A RayCronJob passes none of its annotations to its jobs, so those that steer the operator do nothing there.",
@@ -101,8 +91,8 @@ def _cron_fixed_job_id(job: Job) -> Iterator[Finding]:
         good='spec:\n  jobTemplate:\n    rayClusterSpec:\n      gcsFaultToleranceOptions: {redisAddress: "redis:6379"}',
         gates=_GATE,
     ),
-)
-def _cron_annotation_ignored(workload: Workload) -> Iterator[Finding]:
+).check(Workload, when=("*.annotations",))
+def _cron_annotation_ignored(workload: Workload) -> Findings:
     if workload.kind == "RayCronJob" and workload.is_ray:
         for name in workload.annotations:
             if name.startswith("ray.io/"):

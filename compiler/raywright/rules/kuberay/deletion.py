@@ -8,7 +8,7 @@ from itertools import pairwise
 from raywright.diagnostic import WARNING, listing, quoted
 from raywright.document import KeyPath
 from raywright.objects.views import Job
-from raywright.rules.rule import Example, Finding, Topic
+from raywright.rules.rule import Example, Finding, Findings, Topic
 
 topic = Topic("KubeRay: cleaning up after jobs")
 
@@ -38,10 +38,8 @@ def _rules_example(*rules: str) -> str:
 
 @topic.rule(
     "deletion-policy-value",
-    Job,
     since="1.3",
     until="1.4",
-    when="deletionPolicy",
     why="The API server accepts only the four policies that the operator knows.",
     example=Example(
         "job",
@@ -50,8 +48,8 @@ def _rules_example(*rules: str) -> str:
         kuberay="1.4",
         gates={"RayJobDeletionPolicy": True},
     ),
-)
-def _deletion_policy_value(job: Job) -> Iterator[Finding]:
+).check(Job, when=("deletionPolicy",))
+def _deletion_policy_value(job: Job) -> Findings:
     if (policy := job.data["deletionPolicy"]) not in _POLICIES:
         hint = f"use {listing(_POLICIES)}"
         yield Finding(job.at("deletionPolicy"), f"the API server refuses the policy {quoted(policy)}", hint)
@@ -59,9 +57,7 @@ def _deletion_policy_value(job: Job) -> Iterator[Finding]:
 
 @topic.rule(
     "deletion-strategy-shape",
-    Job,
     since="1.5",
-    when=_STRATEGY,
     why="A `deletionStrategy` has either `deletionRules`, or both `onSuccess` and `onFailure`, each with a `policy`. "
     "A rule's condition names exactly one of `jobStatus` and `jobDeploymentStatus`. Anything else is refused.",
     example=Example(
@@ -69,8 +65,8 @@ def _deletion_policy_value(job: Job) -> Iterator[Finding]:
         bad=f"{_STRATEGY}:\n  onSuccess: {{policy: DeleteCluster}}",
         good=f"{_STRATEGY}:\n  onSuccess: {{policy: DeleteCluster}}\n  onFailure: {{policy: DeleteCluster}}",
     ),
-)
-def _deletion_strategy_shape(job: Job) -> Iterator[Finding]:
+).check(Job, when=(_STRATEGY,))
+def _deletion_strategy_shape(job: Job) -> Findings:
     strategy = job.data[_STRATEGY]
     outcomes = [outcome for outcome in _OUTCOMES if outcome in strategy]
     if outcomes and "deletionRules" in strategy:
@@ -94,7 +90,6 @@ def _deletion_strategy_shape(job: Job) -> Iterator[Finding]:
 
 @topic.rule(
     "deletion-conflict",
-    Job,
     since="1.3",
     why="The operator refuses to delete an existing cluster or its workers, to delete workers under the autoscaler, "
     "and `DeleteNone` or `deletionRules` beside `shutdownAfterJobFinishes`. On an existing cluster it ignores "
@@ -110,8 +105,8 @@ def _deletion_strategy_shape(job: Job) -> Iterator[Finding]:
         {_STRATEGY}: {{onSuccess: {{policy: DeleteCluster}}, onFailure: {{policy: DeleteNone}}}}
         """,
     ),
-)
-def _deletion_conflict(job: Job) -> Iterator[Finding]:
+).check(Job)
+def _deletion_conflict(job: Job) -> Findings:
     has_rules = job.get(*_RULES)
     remove_shutdown = "remove `shutdownAfterJobFinishes`", "set `shutdownAfterJobFinishes: false`"
     if has_rules and job.shutdown:
@@ -140,9 +135,7 @@ def _conditions(job: Job) -> Iterator[tuple[int, tuple[str, str], str, int]]:
 
 @topic.rule(
     "deletion-rule-duplicate",
-    Job,
     since="1.5",
-    when=_STRATEGY,
     why="The operator refuses two rules with the same policy and status, whatever their delays.",
     example=Example(
         "job",
@@ -155,8 +148,8 @@ def _conditions(job: Job) -> Iterator[tuple[int, tuple[str, str], str, int]]:
             "{policy: DeleteCluster, condition: {jobStatus: FAILED, ttlSeconds: 600}}",
         ),
     ),
-)
-def _deletion_rule_duplicate(job: Job) -> Iterator[Finding]:
+).check(Job, when=(_STRATEGY,))
+def _deletion_rule_duplicate(job: Job) -> Findings:
     seen = set()
     for index, status, policy, _ in _conditions(job):
         if (status, policy) in seen:
@@ -167,9 +160,7 @@ def _deletion_rule_duplicate(job: Job) -> Iterator[Finding]:
 
 @topic.rule(
     "deletion-rule-order",
-    Job,
     since="1.5",
-    when=_STRATEGY,
     why="For one status, workers must go no later than the cluster, and the cluster no later than the job itself. "
     "The operator refuses any other order of `ttlSeconds`.",
     example=Example(
@@ -183,8 +174,8 @@ def _deletion_rule_duplicate(job: Job) -> Iterator[Finding]:
             "{policy: DeleteCluster, condition: {jobStatus: FAILED, ttlSeconds: 600}}",
         ),
     ),
-)
-def _deletion_rule_order(job: Job) -> Iterator[Finding]:
+).check(Job, when=(_STRATEGY,))
+def _deletion_rule_order(job: Job) -> Findings:
     delays: dict[tuple[str, str], dict[str, tuple[int, int]]] = {}
     for index, status, policy, seconds in _conditions(job):
         delays.setdefault(status, {}).setdefault(policy, (index, seconds))

@@ -8,7 +8,7 @@ from raywright.diagnostic import WARNING, quoted
 from raywright.document import KeyPath
 from raywright.objects.views import Cluster
 from raywright.rules.kuberay.common import refused_from
-from raywright.rules.rule import Example, Finding, Topic
+from raywright.rules.rule import Example, Finding, Findings, Topic, field
 
 topic = Topic("KubeRay: fault tolerance")
 
@@ -34,9 +34,7 @@ def _head_settings(cluster: Cluster, variable: str, param: str = "") -> Iterator
 
 @topic.rule(
     "ft-options-conflict",
-    Cluster,
     since="1.3",
-    when=_OPTIONS,
     why=f"`{_OPTIONS}` replaces the annotations, variables and start parameter that used to set up fault "
     "tolerance. The operator refuses a cluster that mixes the two ways.",
     example=Example(
@@ -52,10 +50,10 @@ def _head_settings(cluster: Cluster, variable: str, param: str = "") -> Iterator
           {_OPTIONS}: {{redisAddress: "redis:6379"}}
         """,
     ),
-)
-def _ft_options_conflict(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster, when=(_OPTIONS,))
+def _ft_options_conflict(cluster: Cluster) -> Findings:
     def conflict(path: KeyPath, name: str, hint: str, spec_hint: str | None = None) -> Finding:
-        return Finding(path, f"the operator refuses `{name}` beside `{_OPTIONS}`", hint, spec_hint)
+        return Finding(path, f"the operator refuses `{name}` beside {field(_OPTIONS)}", hint, spec_hint)
 
     if _annotation(cluster, _ENABLED):
         yield conflict((*_ANNOTATIONS, _ENABLED), _ENABLED, "remove the annotation")
@@ -69,8 +67,6 @@ def _ft_options_conflict(cluster: Cluster) -> Iterator[Finding]:
 
 @topic.rule(
     "redis-address-without-ft",
-    Cluster,
-    about="env",
     why=f"`{_ADDRESS}` turns on fault tolerance in Ray behind the operator's back. It is refused from KubeRay 1.3, "
     "and a warning before.",
     example=Example(
@@ -85,8 +81,8 @@ def _ft_options_conflict(cluster: Cluster) -> Iterator[Finding]:
         """,
         good=f'{_OPTIONS}: {{redisAddress: "redis:6379"}}',
     ),
-)
-def _redis_address_without_ft(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster, when=("*.env",))
+def _redis_address_without_ft(cluster: Cluster) -> Findings:
     if _OPTIONS in cluster.data or _annotation(cluster, _ENABLED).lower() == "true" or not cluster.intact(_OPTIONS):
         return
     has_options = cluster.target.at_least("1.3")
@@ -104,7 +100,6 @@ def _redis_address_without_ft(cluster: Cluster) -> Iterator[Finding]:
 
 @topic.rule(
     "redis-username",
-    Cluster,
     since="1.3",
     why=f"The operator takes the Redis user only from `{_OPTIONS}`. It refuses the head's `REDIS_USERNAME` and "
     "`redis-username` even without fault tolerance, where the variable may be meant for your own code.",
@@ -113,8 +108,8 @@ def _redis_address_without_ft(cluster: Cluster) -> Iterator[Finding]:
         bad="env: [{name: REDIS_USERNAME, value: app}]",
         good="env: [{name: CACHE_USERNAME, value: app}]",
     ),
-)
-def _redis_username(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster)
+def _redis_username(cluster: Cluster) -> Findings:
     for path, name in _head_settings(cluster, "REDIS_USERNAME", "redis-username"):
         rename = ", or rename it if it is not meant for Ray" if name.isupper() else ""
         yield Finding(
@@ -127,16 +122,14 @@ def _redis_username(cluster: Cluster) -> Iterator[Finding]:
 
 @topic.rule(
     "ft-without-redis",
-    Cluster,
-    about="gcsFaultToleranceOptions annotations",
     severity=WARNING,
     why="Fault tolerance keeps the head's state in Redis. With no address Ray keeps it in memory, and a new head "
     "starts empty.",
     example=Example(
         "cluster", bad=f"{_OPTIONS}: {{backend: redis}}", good=f'{_OPTIONS}: {{redisAddress: "redis:6379"}}'
     ),
-)
-def _ft_without_redis(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster, when=("*.gcsFaultToleranceOptions", "*.annotations"))
+def _ft_without_redis(cluster: Cluster) -> Findings:
     options, head = cluster.data.get(_OPTIONS), cluster.head_container
     if head is None or head.env(_ADDRESS):
         return
@@ -147,14 +140,12 @@ def _ft_without_redis(cluster: Cluster) -> Iterator[Finding]:
         return
     is_redis = options.get("backend") != "rocksdb" and "storage" not in options
     if is_redis and not options.get("redisAddress") and cluster.intact(_OPTIONS):
-        yield Finding(cluster.at(_OPTIONS, "redisAddress"), message, "set `redisAddress`")
+        yield Finding(cluster.at(_OPTIONS, "redisAddress"), message, f"set {field('redisAddress')}")
 
 
 @topic.rule(
     "ft-backend-conflict",
-    Cluster,
     since="1.7",
-    when=_OPTIONS,
     why="`storage` belongs to the `rocksdb` backend and the other options to Redis; an existing claim brings its own "
     "size, class and access modes. The operator refuses any mix.",
     example=Example(
@@ -163,8 +154,8 @@ def _ft_without_redis(cluster: Cluster) -> Iterator[Finding]:
         good=f"{_OPTIONS}:\n  backend: rocksdb\n  storage: {{size: 2Gi}}",
         gates={"GCSFaultToleranceEmbeddedStorage": True},
     ),
-)
-def _ft_backend_conflict(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster, when=(_OPTIONS,))
+def _ft_backend_conflict(cluster: Cluster) -> Findings:
     options = cluster.data[_OPTIONS]
     if options.get("backend") != "rocksdb":
         if "storage" in options and cluster.intact(_OPTIONS, "backend"):
@@ -173,7 +164,7 @@ def _ft_backend_conflict(cluster: Cluster) -> Iterator[Finding]:
         return
     for key in ("redisAddress", "redisUsername", "redisPassword", "externalStorageNamespace"):
         if options.get(key, "") != "":
-            message = f"the operator refuses `{key}` with the `rocksdb` backend"
+            message = f"the operator refuses {field(key)} with the `rocksdb` backend"
             yield Finding(cluster.at(_OPTIONS, key), message, "remove it, or set `backend: redis`")
     storage = options.get("storage", {})
     for key in ("size", "storageClassName", "accessModes"):
@@ -186,7 +177,6 @@ def _ft_backend_conflict(cluster: Cluster) -> Iterator[Finding]:
 
 @topic.rule(
     "ft-storage-shared",
-    Cluster,
     severity=WARNING,
     why="A RayService runs two clusters during an upgrade, and a RayCronJob one for each run. With a fixed storage "
     "namespace or claim they read each other's state, so the new cluster is taken for ready before it is.",
@@ -195,8 +185,8 @@ def _ft_backend_conflict(cluster: Cluster) -> Iterator[Finding]:
         bad=f'rayClusterConfig:\n  {_OPTIONS}: {{redisAddress: "redis:6379", externalStorageNamespace: demo}}',
         good=f'rayClusterConfig:\n  {_OPTIONS}: {{redisAddress: "redis:6379"}}',
     ),
-)
-def _ft_storage_shared(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster)
+def _ft_storage_shared(cluster: Cluster) -> Findings:
     service = cluster.workload.service
     if service and service.get("upgradeStrategy", "type") != "None":
         sharers = "the old and the new cluster of an upgrade"
@@ -215,13 +205,11 @@ def _ft_storage_shared(cluster: Cluster) -> Iterator[Finding]:
 
 @topic.rule(
     "redis-address",
-    Cluster,
-    about="gcsFaultToleranceOptions env",
     severity=WARNING,
     why="Ray takes Redis as `host:port`, and has no default port. `localhost` is the head's own pod.",
     example=Example("cluster", f"{_OPTIONS}: {{redisAddress: redis}}", f'{_OPTIONS}: {{redisAddress: "redis:6379"}}'),
-)
-def _redis_address(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster, when=("*.gcsFaultToleranceOptions", "*.env"))
+def _redis_address(cluster: Cluster) -> Findings:
     if not (head := cluster.head_container):
         return
     if _OPTIONS in cluster.data:

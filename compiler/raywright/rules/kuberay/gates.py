@@ -8,7 +8,7 @@ from raywright.document import KeyPath
 from raywright.objects.views import Workload
 from raywright.releases.kuberay import GATES
 from raywright.rules.kuberay.service_spec import INCREMENTAL, INCREMENTAL_GATE
-from raywright.rules.rule import Example, Finding, Topic
+from raywright.rules.rule import Example, Finding, Findings, Topic, field
 
 topic = Topic("KubeRay: clusters")
 
@@ -26,7 +26,6 @@ _CONSEQUENCES = {
 
 @topic.rule(
     "feature-gate-off",
-    Workload,
     since="1.3",
     why="The CRDs accept fields whose feature gate is off; the operator then refuses the object or never acts on "
     "it. Raywright assumes the version's default gates unless `featureGates` or `--feature-gates` says otherwise. "
@@ -37,8 +36,8 @@ _CONSEQUENCES = {
         good="shutdownAfterJobFinishes: true",
         kuberay="1.5",
     ),
-)
-def _feature_gate_off(workload: Workload) -> Iterator[Finding]:
+).check(Workload)
+def _feature_gate_off(workload: Workload) -> Findings:
     for gate, path, setting in _gated_settings(workload):
         if gate not in workload.target.gates and workload.target.at_least(GATES[gate].since):
             consequence = _CONSEQUENCES.get(gate, "the operator refuses it")
@@ -56,14 +55,14 @@ def _gated_settings(workload: Workload) -> Iterator[tuple[str, KeyPath, str]]:
         yield "RayCronJob", ("kind",), "a RayCronJob"
     for key in ("deletionPolicy", "deletionStrategy"):
         if job and key in job.data:
-            yield _DELETION_GATE, job.at(key), f"`{key}`"
+            yield _DELETION_GATE, job.at(key), f"{field(key)}"
     if service and service.get("upgradeStrategy", "type") == INCREMENTAL:
         yield INCREMENTAL_GATE, service.at("upgradeStrategy", "type"), f"`{INCREMENTAL}`"
     if cluster is None:
         return
     for key, gate in _CLUSTER_GATES.items():
         if key in cluster.data:
-            yield gate, cluster.at(key), f"`{key}`"
+            yield gate, cluster.at(key), f"{field(key)}"
     if cluster.get("gcsFaultToleranceOptions", "backend") == "rocksdb":
         yield "GCSFaultToleranceEmbeddedStorage", cluster.at("gcsFaultToleranceOptions", "backend"), "`rocksdb`"
     for worker in cluster.workers:

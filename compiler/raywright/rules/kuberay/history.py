@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
 from raywright.diagnostic import listing, quoted
 from raywright.objects.kinds import COLLECTOR
 from raywright.objects.views import Cluster
-from raywright.rules.rule import Example, Finding, Topic
+from raywright.rules.rule import Example, Finding, Findings, Topic
 
 topic = Topic("KubeRay: clusters")
 
@@ -25,9 +24,7 @@ _AZURE_CHOICES = {"connection_string": (_AZURE_STRING,), "workload_identity": (_
 
 @topic.rule(
     "history-collector",
-    Cluster,
     since="1.7",
-    when="historyServerOptions",
     why="The operator refuses `historyServerOptions` unless the collector has an image, a literal `STORAGE_BACKEND` "
     "and the variables that this backend needs.",
     example=Example(
@@ -46,8 +43,8 @@ _AZURE_CHOICES = {"connection_string": (_AZURE_STRING,), "workload_identity": (_
         """,
         gates={"RayClusterHistoryServer": True},
     ),
-)
-def _history_collector(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster, when=("historyServerOptions",))
+def _history_collector(cluster: Cluster) -> Findings:
     def lacks(what: str, hint: str, *keys: str) -> Finding:
         return Finding(cluster.at(*COLLECTOR, *keys), f"the operator refuses a history collector without {what}", hint)
 

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from raywright.diagnostic import WARNING, quoted
 from raywright.objects.kinds import QUEUE_LABEL
 from raywright.objects.views import Cluster, Group, Job, Workload
-from raywright.rules.rule import Example, Finding, Topic
+from raywright.rules.rule import Example, Finding, Findings, Topic, field
 
 topic = Topic("KubeRay: what the operator adds to pods")
 
@@ -48,7 +46,6 @@ headGroupSpec:
 
 @topic.rule(
     "metadata-misplaced",
-    Workload,
     severity=WARNING,
     why="The operator and Kueue read their settings on the Ray object, and meshes and node autoscalers read theirs on "
     "pods. Labels and annotations are not copied from one to the other, and pods always run in the object's namespace.",
@@ -58,8 +55,8 @@ headGroupSpec:
         good="spec:\n  headGroupSpec:\n    template:\n      metadata:\n"
         "        annotations: {karpenter.sh/do-not-disrupt: 'true'}",
     ),
-)
-def _metadata_misplaced(workload: Workload) -> Iterator[Finding]:
+).check(Workload)
+def _metadata_misplaced(workload: Workload) -> Findings:
     if not (cluster := workload.own_cluster):
         return
     for section, entries in (("labels", workload.labels), ("annotations", workload.annotations)):
@@ -84,7 +81,7 @@ def _has_key(group: Group, key: str) -> bool:
     return any(key in group.pod.metadata.get(section, ()) for section in ("labels", "annotations"))
 
 
-def _misplaced_on_pod(group: Group) -> Iterator[Finding]:
+def _misplaced_on_pod(group: Group) -> Findings:
     workload, metadata, path = group.workload, group.pod.metadata, group.pod.metadata_path
     hint = f"move it to the {workload.kind}'s own `metadata`"
     for key in metadata.get("annotations", ()):
@@ -107,13 +104,12 @@ def _has_default_submitter(job: Job) -> bool:
 
 @topic.rule(
     "submitter-placement",
-    Job,
     severity=WARNING,
     why="The default submitter takes the head's image but not its tolerations or node selector. Where every machine "
     "is tainted it stays pending, and on another architecture the image does not run.",
     example=Example("job", bad=_HEAD_TOLERATES, good=_HEAD_TOLERATES + "submissionMode: HTTPMode"),
-)
-def _submitter_placement(job: Job) -> Iterator[Finding]:
+).check(Job)
+def _submitter_placement(job: Job) -> Findings:
     head = job.own_cluster.head_container if job.own_cluster else None
     if head is None or not _has_default_submitter(job):
         return
@@ -132,13 +128,12 @@ def _submitter_placement(job: Job) -> Iterator[Finding]:
 
 @topic.rule(
     "security-context-partial",
-    Cluster,
     severity=WARNING,
     why="The autoscaler's container and the default submitter do not get the head's `securityContext`. A namespace "
     "that enforces the restricted Pod Security Standard refuses their pods.",
     example=Example("cluster", bad=_RESTRICTED_HEAD, good=f"{_RESTRICTED_HEAD}autoscalerOptions:\n  {_RESTRICTED}"),
-)
-def _security_context_partial(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster)
+def _security_context_partial(cluster: Cluster) -> Findings:
     head, job = cluster.head_container, cluster.workload.job
     if head is None or "securityContext" not in head.data or cluster.workload.own_cluster is None:
         return
@@ -154,5 +149,5 @@ def _security_context_partial(cluster: Cluster) -> Iterator[Finding]:
             "copy it to `autoscaler.securityContext`",
         )
     if job and _has_default_submitter(job):
-        hint = "add a `submitterPodTemplate` that has it"
+        hint = f"add a {field('submitterPodTemplate')} that has it"
         yield Finding(head.at("securityContext"), f"the submitter {refusal} it", hint, "remove `submitter: false`")

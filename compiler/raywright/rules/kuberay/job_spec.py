@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from raywright.diagnostic import WARNING, listing, quoted, suggest
-from raywright.objects.views import CLUSTER_LABEL, Job
+from raywright.objects.kinds import CLUSTER_LABEL
+from raywright.objects.views import Job
 from raywright.releases.kuberay import SUBMISSION_MODES
 from raywright.rules.kuberay.common import refused_from
-from raywright.rules.kueue import is_queued
-from raywright.rules.rule import Example, Finding, Topic
+from raywright.rules.rule import Example, Finding, Findings, Topic, field
 
 topic = Topic("KubeRay: RayJob")
 
@@ -30,8 +28,6 @@ _SUBMISSION_KEYS = (
 
 @topic.rule(
     "job-selector-key",
-    Job,
-    when="clusterSelector",
     why=f"`clusterSelector` looks like a label selector, but the operator reads only `{CLUSTER_LABEL}`, as a "
     "cluster's name. Without that key the job never starts. Other keys beside it are a warning.",
     example=Example(
@@ -39,12 +35,12 @@ _SUBMISSION_KEYS = (
         bad="clusterSelector: {team: search}",
         good=f"clusterSelector: {{{CLUSTER_LABEL}: search}}",
     ),
-)
-def _job_selector_key(job: Job) -> Iterator[Finding]:
+).check(Job, when=("clusterSelector",))
+def _job_selector_key(job: Job) -> Findings:
     if not job.selector or not job.intact("clusterSelector"):
         return
     if not job.selected_name:
-        message = f"`clusterSelector` names no cluster in `{CLUSTER_LABEL}`, so the job never starts"
+        message = f"{field('clusterSelector')} names no cluster in `{CLUSTER_LABEL}`, so the job never starts"
         yield Finding(job.at("clusterSelector"), message, f"write `{CLUSTER_LABEL}: NAME`; no other key is read")
         return
     for key in job.selector:
@@ -55,13 +51,11 @@ def _job_selector_key(job: Job) -> Iterator[Finding]:
 
 @topic.rule(
     "job-submission-mode",
-    Job,
-    when="submissionMode",
     why="Nothing checks `submissionMode`. With a mode that the operator does not know, the cluster starts and the "
     "job shows as running, but nothing is submitted.",
     example=Example("job", bad="submissionMode: HttpMode", good="submissionMode: HTTPMode"),
-)
-def _job_submission_mode(job: Job) -> Iterator[Finding]:
+).check(Job, when=("submissionMode",))
+def _job_submission_mode(job: Job) -> Findings:
     modes = job.target.submission_modes
     if job.mode not in modes:
         hint = f"use {listing(modes)}"
@@ -73,12 +67,11 @@ def _job_submission_mode(job: Job) -> Iterator[Finding]:
 
 @topic.rule(
     "job-entrypoint-missing",
-    Job,
     why="From KubeRay 1.2 nothing checks that a job has an entrypoint. Its cluster starts, and the submission fails. "
     "Only an interactive job, or one whose submitter has a command of its own, needs none.",
     example=Example("job", bad='entrypoint: ""', good="entrypoint: python train.py"),
-)
-def _job_entrypoint_missing(job: Job) -> Iterator[Finding]:
+).check(Job)
+def _job_entrypoint_missing(job: Job) -> Findings:
     submits = job.mode in ("HTTPMode", "SidecarMode") or (job.mode == "K8sJobMode" and not job.own_command)
     if submits and not job.data.get("entrypoint", "").strip() and job.intact("submitterPodTemplate"):
         message = "the job has no `entrypoint`, so its submission fails"
@@ -87,15 +80,14 @@ def _job_entrypoint_missing(job: Job) -> Iterator[Finding]:
 
 @topic.rule(
     "job-value-range",
-    Job,
     why="A deadline must be above zero, and a retry count or a TTL at least zero. The CRD has no such bounds, so the "
     "job is stored and then refused. Before KubeRay 1.4 a negative TTL is a warning.",
     example=Example("job", bad="activeDeadlineSeconds: 0", good="activeDeadlineSeconds: 3600"),
-)
-def _job_value_range(job: Job) -> Iterator[Finding]:
+).check(Job)
+def _job_value_range(job: Job) -> Findings:
     for key in ("activeDeadlineSeconds", "preRunningDeadlineSeconds"):
         if (seconds := job.data.get(key, 1)) <= 0:
-            message = f"`{key}` is {seconds}, which the operator refuses"
+            message = f"{field(key)} is {seconds}, which the operator refuses"
             yield Finding(job.at(key), message, "use 1 or more, or remove it for no deadline")
     if (retries := job.data.get("backoffLimit", 0)) < 0:
         yield Finding(
@@ -105,38 +97,34 @@ def _job_value_range(job: Job) -> Iterator[Finding]:
         message = f"the submitter's `backoffLimit` is {retries}, so Kubernetes refuses its Job"
         yield Finding(job.at("submitterConfig", "backoffLimit"), message, "use 0 or more")
     if (seconds := job.data.get(_TTL, 0)) < 0:
-        fault = f"`{_TTL}` is {seconds}"
+        fault = f"{field(_TTL)} is {seconds}"
         yield refused_from("1.4", job, job.at(_TTL), fault, earlier="it counts as 0", hint="use 0 or more")
 
 
 @topic.rule(
     "job-ttl-needs-shutdown",
-    Job,
-    when=_TTL,
     why=f"The TTL is the delay before `{_SHUTDOWN}` deletes the cluster. Without that it is refused from KubeRay "
     "1.4; earlier versions keep the cluster, which is a warning.",
     example=Example("job", bad=f"{_TTL}: 600\n{_SHUTDOWN}: false", good=f"{_TTL}: 600\n{_SHUTDOWN}: true"),
-)
-def _job_ttl_needs_shutdown(job: Job) -> Iterator[Finding]:
+).check(Job, when=(_TTL,))
+def _job_ttl_needs_shutdown(job: Job) -> Findings:
     if job.data[_TTL] > 0 and not job.shutdown and job.intact(_SHUTDOWN):
-        hint = f"{_SET_SHUTDOWN}, or remove `{_TTL}`"
+        hint = f"{_SET_SHUTDOWN}, or remove {field(_TTL)}"
         if job.selector:
             hint = "remove it; a job never deletes an existing cluster"
         elif job.get("deletionStrategy", "deletionRules"):
             hint = "remove it; each deletion rule has its own `ttlSeconds`"
-        fault = f"`{_TTL}` is set without `{_SHUTDOWN}`"
+        fault = f"{field(_TTL)} is set without `{_SHUTDOWN}`"
         yield refused_from("1.4", job, job.at(_TTL), fault, earlier="nothing is deleted", hint=hint)
 
 
 @topic.rule(
     "job-suspend-conflict",
-    Job,
-    when="suspend",
     why="Suspending a job deletes its cluster. The operator refuses that on an existing cluster, and without "
     f"`{_SHUTDOWN}`.",
     example=Example("job", bad=f"suspend: true\n{_SHUTDOWN}: false", good=f"suspend: true\n{_SHUTDOWN}: true"),
-)
-def _job_suspend_conflict(job: Job) -> Iterator[Finding]:
+).check(Job, when=("suspend",))
+def _job_suspend_conflict(job: Job) -> Findings:
     if not job.data["suspend"]:
         return
     if job.selector:
@@ -149,14 +137,12 @@ def _job_suspend_conflict(job: Job) -> Iterator[Finding]:
 
 @topic.rule(
     "job-retry-conflict",
-    Job,
     since="1.2",
-    when="backoffLimit",
     why="A retry deletes the job's cluster and submits again on a new one. The operator refuses that for an "
     "interactive job from KubeRay 1.4, and on an existing cluster from 1.6. Earlier versions get a warning.",
     example=Example("selector-job", bad="backoffLimit: 2", good="submitterConfig: {backoffLimit: 2}"),
-)
-def _job_retry_conflict(job: Job) -> Iterator[Finding]:
+).check(Job, when=("backoffLimit",))
+def _job_retry_conflict(job: Job) -> Findings:
     retries = job.data["backoffLimit"]
     if retries <= 0:
         return
@@ -172,9 +158,7 @@ def _job_retry_conflict(job: Job) -> Iterator[Finding]:
 
 @topic.rule(
     "job-sidecar-conflict",
-    Job,
     since="1.5",
-    when="submissionMode",
     why="In `SidecarMode` the submitter is a container of the job's own head pod, which must not restart. The "
     "operator refuses an existing cluster, submitter settings and any head `restartPolicy` but `Never`.",
     example=Example(
@@ -182,8 +166,8 @@ def _job_retry_conflict(job: Job) -> Iterator[Finding]:
         bad="submissionMode: SidecarMode\nsubmitterConfig: {backoffLimit: 3}",
         good="submissionMode: SidecarMode",
     ),
-)
-def _job_sidecar_conflict(job: Job) -> Iterator[Finding]:
+).check(Job, when=("submissionMode",))
+def _job_sidecar_conflict(job: Job) -> Findings:
     if job.mode != "SidecarMode":
         return
     if job.selector:
@@ -193,7 +177,7 @@ def _job_sidecar_conflict(job: Job) -> Iterator[Finding]:
     for key in _SUBMITTER_KEYS:
         if key in job.data:
             yield Finding(
-                job.at(key), f"the operator refuses `{key}` in `SidecarMode`", "remove it, or use `K8sJobMode`"
+                job.at(key), f"the operator refuses {field(key)} in `SidecarMode`", "remove it, or use `K8sJobMode`"
             )
     pod = job.cluster.head.pod if job.cluster and job.cluster.head else None
     if pod and (policy := pod.data.get("restartPolicy")) in ("Always", "OnFailure"):
@@ -203,7 +187,6 @@ def _job_sidecar_conflict(job: Job) -> Iterator[Finding]:
 
 @topic.rule(
     "job-keeps-cluster",
-    Job,
     severity=WARNING,
     why=f"`{_SHUTDOWN}` is false unless written, so a finished job's cluster keeps running and keeps costing. "
     "Writing `false` says that this is meant, except in a RayCronJob, where every run leaves another cluster.",
@@ -213,13 +196,13 @@ def _job_sidecar_conflict(job: Job) -> Iterator[Finding]:
         good=f"jobTemplate: {{{_SHUTDOWN}: true}}",
         gates={"RayCronJob": True},
     ),
-)
-def _job_keeps_cluster(job: Job) -> Iterator[Finding]:
+).check(Job)
+def _job_keeps_cluster(job: Job) -> Findings:
     data = job.data
     if job.shutdown or not job.own_cluster or "deletionPolicy" in data or "deletionStrategy" in data:
         return
     # Each of these makes it a fault of another rule.
-    if data.get(_TTL, 0) > 0 or data.get("suspend") or is_queued(job.workload):
+    if data.get(_TTL, 0) > 0 or data.get("suspend") or job.workload.is_queued:
         return
     if job.workload.kind == "RayCronJob":
         yield Finding(job.at(_SHUTDOWN), "every run leaves its cluster running", _SET_SHUTDOWN)
@@ -230,13 +213,12 @@ def _job_keeps_cluster(job: Job) -> Iterator[Finding]:
 
 @topic.rule(
     "job-never-starts",
-    Job,
     severity=WARNING,
     why="`suspend` belongs at the top of the object. In a job's cluster it leaves the job waiting for that cluster, "
     "and in a RayCronJob's template it piles up suspended jobs.",
     example=Example("job", bad="rayClusterSpec: {suspend: true}", good="suspend: true"),
-)
-def _job_never_starts(job: Job) -> Iterator[Finding]:
+).check(Job)
+def _job_never_starts(job: Job) -> Findings:
     hint = "move it to `spec.suspend`"
     if job.own_cluster and job.own_cluster.data.get("suspend"):
         yield Finding(job.own_cluster.at("suspend"), "the job waits for ever for its suspended cluster", hint)
@@ -246,13 +228,12 @@ def _job_never_starts(job: Job) -> Iterator[Finding]:
 
 @topic.rule(
     "job-setting-ignored",
-    Job,
     severity=WARNING,
     why="A job on an existing cluster builds no cluster and deletes nothing. Only `K8sJobMode` has a submitter pod, "
     "and an interactive job submits nothing. The operator accepts the settings for these and ignores them.",
     example=Example("selector-job", bad=f"{_SHUTDOWN}: true", good=f"{_SHUTDOWN}: false"),
-)
-def _job_setting_ignored(job: Job) -> Iterator[Finding]:
+).check(Job)
+def _job_setting_ignored(job: Job) -> Findings:
     ignored: dict[str, str] = {}
     if job.selected_name:
         ignored |= dict.fromkeys(("rayClusterSpec", _SHUTDOWN), "on an existing cluster")
@@ -263,4 +244,4 @@ def _job_setting_ignored(job: Job) -> Iterator[Finding]:
         ignored |= dict.fromkeys(keys, f"in `{job.mode}`")
     for key, where in ignored.items():
         if job.data.get(key):
-            yield Finding(job.at(key), f"`{key}` does nothing {where}", "remove it")
+            yield Finding(job.at(key), f"{field(key)} does nothing {where}", "remove it")

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 
 from raywright.diagnostic import WARNING, quoted
 from raywright.objects.views import Cluster, Worker, Workload
 from raywright.rules.kubernetes.syntax import is_dns_label, is_dns_subdomain, is_label_value
-from raywright.rules.rule import Example, Finding, Topic
+from raywright.rules.rule import Example, Finding, Findings, Topic
 
 topic = Topic("KubeRay: names")
 
@@ -21,7 +20,6 @@ _LONGEST_ACCEPTED = {"RayCluster": 53, "RayJob": 47, "RayService": 47, "RayCronJ
 
 @topic.rule(
     "name-too-long",
-    Workload,
     why="The operator builds the names of clusters, Services and labels from an object's name. From KubeRay 1.4 it "
     "refuses a RayCluster's name over 53 characters, a RayJob's or RayService's over 47 and a RayCronJob's over 36 "
     "(41 in 1.6). Earlier versions accept any name and then fail to create what it no longer fits in.",
@@ -30,8 +28,8 @@ _LONGEST_ACCEPTED = {"RayCluster": 53, "RayJob": 47, "RayService": 47, "RayCronJ
         bad="metadata: {name: weekly-recommendation-model-training-for-all-regions}",
         good="metadata: {name: weekly-recommendation-training}",
     ),
-)
-def _name_too_long(workload: Workload) -> Iterator[Finding]:
+).check(Workload)
+def _name_too_long(workload: Workload) -> Findings:
     if workload.is_ray:
         longest, reason = _longest_name(workload)
         if len(workload.name) > longest:
@@ -55,12 +53,11 @@ def _longest_name(workload: Workload) -> tuple[int, str]:
 
 @topic.rule(
     "name-format",
-    Workload,
     why="Services are named after a Ray object, so its name must start with a letter and hold no dot, although the "
     "API server allows both. Before KubeRay 1.4 a job or service may start with a digit, which is a warning.",
     example=Example("RayCluster", bad="metadata: {name: 3d-render}", good="metadata: {name: render-3d}"),
-)
-def _name_format(workload: Workload) -> Iterator[Finding]:
+).check(Workload)
+def _name_format(workload: Workload) -> Findings:
     name = workload.name
     if not workload.is_ray or not name or _OPERATOR_NAME.fullmatch(name):
         return
@@ -81,7 +78,6 @@ def _name_format(workload: Workload) -> Iterator[Finding]:
 
 @topic.rule(
     "name-cut",
-    Workload,
     severity=WARNING,
     why="The operator keeps only the last 50 characters of some names that it derives: Services up to KubeRay 1.3, "
     "and the Secret with the auth token. Clients that use the usual name then find nothing.",
@@ -91,8 +87,8 @@ def _name_format(workload: Workload) -> Iterator[Finding]:
         good="metadata: {name: recommendation-serving}",
         kuberay="1.3",
     ),
-)
-def _name_cut(workload: Workload) -> Iterator[Finding]:
+).check(Workload)
+def _name_cut(workload: Workload) -> Findings:
     if derived := _derived_name(workload):
         kind, name = derived
         if len(name) > _LONGEST_UNCUT and len(workload.name) <= _longest_name(workload)[0]:
@@ -118,13 +114,11 @@ def _derived_name(workload: Workload) -> tuple[str, str] | None:
 
 @topic.rule(
     "group-name-format",
-    Worker,
-    per_shape=True,
     why="A group's name becomes a label and, in lower case, part of its pods' names. Nothing checks it until "
     "Kubernetes refuses those pods. With `networkPolicy` the operator also refuses capitals and dots.",
     example=Example("worker", bad="groupName: gpu_large", good="groupName: gpu-large"),
-)
-def _group_name_format(worker: Worker) -> Iterator[Finding]:
+).check(Worker)
+def _group_name_format(worker: Worker) -> Findings:
     name = worker.name
     if name and not (is_label_value(name) and is_dns_subdomain(name.lower())):
         consequence = "cannot be a label and part of a pod's name, so the group gets no pods"
@@ -138,8 +132,6 @@ def _group_name_format(worker: Worker) -> Iterator[Finding]:
 
 @topic.rule(
     "group-name-duplicate",
-    Cluster,
-    per_shape=True,
     why="The operator finds a group's pods by its name. Two groups with one name count each other's pods, so it "
     "keeps creating and deleting them. `headgroup` is the head's own name, and a warning.",
     example=Example(
@@ -159,8 +151,8 @@ def _group_name_format(worker: Worker) -> Iterator[Finding]:
             template: {spec: {containers: [{name: a100, image: "rayproject/ray:2.56.0"}]}}
         """,
     ),
-)
-def _group_name_duplicate(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster)
+def _group_name_duplicate(cluster: Cluster) -> Findings:
     seen = set()
     for worker in cluster.workers:
         if worker.name in seen:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from raywright.diagnostic import quoted, suggest
 from raywright.objects.views import Cluster
 from raywright.releases.ray import TOKEN_AUTH
 from raywright.rules.kuberay.common import needs_ray_version
-from raywright.rules.rule import Example, Finding, Topic
+from raywright.rules.rule import Example, Finding, Findings, Topic
 
 topic = Topic("KubeRay: security")
 
@@ -21,9 +19,7 @@ _MOST_SUGGESTIONS = 20
 
 @topic.rule(
     "auth-ray-version",
-    Cluster,
     since="1.5",
-    when="authOptions",
     why=f"Token auth needs Ray 2.52, and `{_KUBERNETES_AUTH}` 2.55. The operator goes by `rayVersion`, not by the "
     "image, and refuses a version that is absent, unreadable or older.",
     example=Example(
@@ -31,8 +27,8 @@ _MOST_SUGGESTIONS = 20
         bad="rayVersion: nightly\nauthOptions: {mode: token}",
         good='rayVersion: "2.56.0"\nauthOptions: {mode: token}',
     ),
-)
-def _auth_ray_version(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster, when=("authOptions",))
+def _auth_ray_version(cluster: Cluster) -> Findings:
     if not cluster.token_auth:
         return
     setting, key, least = "token auth", "mode", TOKEN_AUTH
@@ -44,9 +40,7 @@ def _auth_ray_version(cluster: Cluster) -> Iterator[Finding]:
 
 @topic.rule(
     "k8s-auth-conflict",
-    Cluster,
     since="1.6",
-    when="authOptions",
     why=f"`{_KUBERNETES_AUTH}` makes Ray accept Kubernetes' own tokens. The operator allows it only on a "
     "RayCluster, with `mode: token` and without `secretName`.",
     example=Example(
@@ -54,8 +48,8 @@ def _auth_ray_version(cluster: Cluster) -> Iterator[Finding]:
         bad=f"authOptions: {{{_KUBERNETES_AUTH}: true}}",
         good=f"authOptions: {{{_KUBERNETES_AUTH}: true, mode: token}}",
     ),
-)
-def _k8s_auth_conflict(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster, when=("authOptions",))
+def _k8s_auth_conflict(cluster: Cluster) -> Findings:
     if not cluster.get("authOptions", _KUBERNETES_AUTH):
         return
     refusal, path = f"the operator refuses `{_KUBERNETES_AUTH}`", cluster.at("authOptions", _KUBERNETES_AUTH)
@@ -69,9 +63,7 @@ def _k8s_auth_conflict(cluster: Cluster) -> Iterator[Finding]:
 
 @topic.rule(
     "network-policy-mode",
-    Cluster,
     since="1.7",
-    when="networkPolicy",
     why="Rules open what the mode has closed. The operator refuses rules for a direction that the mode leaves open.",
     example=Example(
         "cluster",
@@ -79,8 +71,8 @@ def _k8s_auth_conflict(cluster: Cluster) -> Iterator[Finding]:
         good="networkPolicy:\n  mode: DenyAll\n  head: {egressRules: [{ports: [{port: 443}]}]}",
         gates=_NETWORK_GATE,
     ),
-)
-def _network_policy_mode(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster, when=("networkPolicy",))
+def _network_policy_mode(cluster: Cluster) -> Findings:
     policy = cluster.data["networkPolicy"]
     if key := _UNRESTRICTED.get(policy.get("mode")):
         groups = [("workerGroups", index) for index in range(len(policy.get("workerGroups", ())))]
@@ -92,9 +84,7 @@ def _network_policy_mode(cluster: Cluster) -> Iterator[Finding]:
 
 @topic.rule(
     "network-policy-unknown-group",
-    Cluster,
     since="1.7",
-    when="networkPolicy",
     why="The operator refuses network rules for a worker group that the cluster does not have.",
     example=Example(
         "cluster",
@@ -102,8 +92,8 @@ def _network_policy_mode(cluster: Cluster) -> Iterator[Finding]:
         good="networkPolicy:\n  workerGroups: [{groupName: cpu}]",
         gates=_NETWORK_GATE,
     ),
-)
-def _network_policy_unknown_group(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster, when=("networkPolicy",))
+def _network_policy_unknown_group(cluster: Cluster) -> Findings:
     names = {worker.name for worker in cluster.workers}
     candidates = sorted(names)[:_MOST_SUGGESTIONS]
     for index, entry in enumerate(cluster.data["networkPolicy"].get("workerGroups", ())):

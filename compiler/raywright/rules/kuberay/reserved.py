@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from raywright.diagnostic import ERROR, WARNING, Severity, quoted
 from raywright.document import KeyPath
-from raywright.objects.kinds import COLLECTOR
-from raywright.objects.views import CLUSTER_LABEL, Cluster, Group, Head, Workload
-from raywright.rules.rule import Example, Finding, Topic
+from raywright.objects.kinds import CLUSTER_LABEL, COLLECTOR
+from raywright.objects.views import Cluster, Group, Head, Workload
+from raywright.rules.rule import Example, Finding, Findings, Topic
 
 topic = Topic("KubeRay: what the operator adds to pods")
 
@@ -57,8 +57,6 @@ def _claims(cluster: Cluster) -> Iterator[_Claim]:
 
 @topic.rule(
     "reserved-env",
-    Cluster,
-    about="env",
     since="1.7",
     why="The operator sets some variables for TLS, the `rocksdb` backend, the autoscaler and the history collector. "
     "It refuses a cluster that sets them too.",
@@ -71,8 +69,8 @@ def _claims(cluster: Cluster) -> Iterator[_Claim]:
         """,
         good="enableInTreeAutoscaling: true",
     ),
-)
-def _reserved_env(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster, when=("*.env",))
+def _reserved_env(cluster: Cluster) -> Findings:
     for claim in _claims(cluster):
         for index, entry in enumerate(claim.data.get("env", ())):
             if entry.get("name") in claim.variables:
@@ -82,8 +80,6 @@ def _reserved_env(cluster: Cluster) -> Iterator[Finding]:
 
 @topic.rule(
     "reserved-mount",
-    Cluster,
-    about="volumeMounts volumes",
     since="1.7",
     why="With TLS the operator mounts `ray-tls` at `/etc/ray/tls`, and with the `rocksdb` backend `gcs-storage` at "
     "`/data/gcs`. It refuses a cluster that uses those names or paths.",
@@ -97,8 +93,8 @@ def _reserved_env(cluster: Cluster) -> Iterator[Finding]:
         good="gcsFaultToleranceOptions: {backend: rocksdb}",
         gates={"GCSFaultToleranceEmbeddedStorage": True},
     ),
-)
-def _reserved_mount(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster, when=("*.volumeMounts", "*.volumes"))
+def _reserved_mount(cluster: Cluster) -> Findings:
     hint = "remove it, or choose another"
     reported = set()
     for claim in _claims(cluster):
@@ -118,8 +114,6 @@ def _reserved_mount(cluster: Cluster) -> Iterator[Finding]:
 
 @topic.rule(
     "reserved-container-name",
-    Group,
-    per_shape=True,
     why="The operator adds the containers `autoscaler`, `ray-job-submitter`, `ray-history-collector` and, to "
     "workers, `wait-gcs-ready`. A pod with two containers of one name is refused. The last is a warning, as the "
     "operator can be told not to add it.",
@@ -128,8 +122,8 @@ def _reserved_mount(cluster: Cluster) -> Iterator[Finding]:
         bad='initContainers: [{name: wait-gcs-ready, image: "busybox:1.36"}]',
         good='initContainers: [{name: fetch-data, image: "busybox:1.36"}]',
     ),
-)
-def _reserved_container_name(group: Group) -> Iterator[Finding]:
+).check(Group)
+def _reserved_container_name(group: Group) -> Findings:
     for container in (*group.pod.containers, *group.pod.init_containers):
         if severity := _clash_with_added_container(group, container.name):
             message = f"the operator adds its own container `{container.name}`, so {group.title} gets no pod"
@@ -149,8 +143,6 @@ def _clash_with_added_container(group: Group, name: str) -> Severity | None:
 
 @topic.rule(
     "reserved-label",
-    Group,
-    about="labels",
     severity=WARNING,
     why="The operator puts its own values in the pod labels `ray.io/cluster`, `ray.io/node-type` and `ray.io/group`, "
     "so whatever selects on yours matches nothing.",
@@ -159,8 +151,8 @@ def _clash_with_added_container(group: Group, name: str) -> Severity | None:
         bad="template: {metadata: {labels: {ray.io/group: spot}}}",
         good="template: {metadata: {labels: {example.com/pool: spot}}}",
     ),
-)
-def _reserved_label(group: Group) -> Iterator[Finding]:
+).check(Group, when=("*.labels",))
+def _reserved_label(group: Group) -> Findings:
     workload = group.workload
     for path, name, value in _pod_labels(group):
         actual = {
@@ -175,8 +167,6 @@ def _reserved_label(group: Group) -> Iterator[Finding]:
 
 @topic.rule(
     "head-label-override",
-    Head,
-    about="labels",
     severity=WARNING,
     why="Head Services select the head pod by `app.kubernetes.io/created-by` and `ray.io/identifier`, and a "
     "RayService's stable one also by `app.kubernetes.io/name`. With other values they match no pod. KubeRay 1.1 also "
@@ -193,8 +183,8 @@ def _reserved_label(group: Group) -> Iterator[Finding]:
           headGroupSpec: {template: {metadata: {labels: {app.kubernetes.io/component: api}}}}
         """,
     ),
-)
-def _head_label_override(head: Head) -> Iterator[Finding]:
+).check(Head, when=("*.labels",))
+def _head_label_override(head: Head) -> Findings:
     for path, name, value in _pod_labels(head):
         if outcome := _override_outcome(head.workload, name, value):
             consequence, blocks_operator = outcome

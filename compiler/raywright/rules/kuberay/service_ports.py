@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from raywright.diagnostic import WARNING, quoted
 from raywright.document import KeyPath, dig
 from raywright.objects.views import Head, Service, Workload
-from raywright.rules.kubernetes.places import embedded_services
-from raywright.rules.rule import Example, Finding, Topic
+from raywright.rules.kubernetes.pod_parts import embedded_services
+from raywright.rules.rule import Example, Finding, Findings, Topic
 
 topic = Topic("KubeRay: Services and ports")
 
 _GCS_PORT = 6379
-_CONTAINER_PORTS = ("template", "spec", "containers", 0, "ports")
 _REPLACES_DEFAULTS = "listing any port on the head drops the default ones"
 
 
@@ -52,7 +50,7 @@ def _lists_ports(head: Head) -> bool:
 
 
 def _missing(head: Head, message: str, name: str, number: int) -> Finding:
-    path = head.at(*_CONTAINER_PORTS)
+    path = head.ray.at("ports") if head.ray else head.pod.path
     hint = f"add `{{name: {name}, containerPort: {number}}}`, or name the port that has this number"
     return Finding(path, f"{message}; {_REPLACES_DEFAULTS}", hint, f"add `{name}: {number}` to the head's `ports`")
 
@@ -63,8 +61,6 @@ def lacks_dashboard_port(head: Head) -> bool:
 
 @topic.rule(
     "head-dashboard-port",
-    Head,
-    about="ports",
     why="The operator reaches a job's or service's cluster through the head Service's port named `dashboard`. That "
     f"Service is made from the Ray container's ports, and {_REPLACES_DEFAULTS}.",
     example=Example(
@@ -72,8 +68,8 @@ def lacks_dashboard_port(head: Head) -> bool:
         bad="ports: [{name: gcs-server, containerPort: 6379}]",
         good="ports: [{name: gcs-server, containerPort: 6379}, {name: dashboard, containerPort: 8265}]",
     ),
-)
-def _head_dashboard_port(head: Head) -> Iterator[Finding]:
+).check(Head, when=("*.ports",))
+def _head_dashboard_port(head: Head) -> Findings:
     workload = head.workload
     if workload.kind != "RayCluster" and workload.own_cluster and lacks_dashboard_port(head):
         message = f"the head has no port named `dashboard`, so the {workload.kind} never starts"
@@ -82,8 +78,6 @@ def _head_dashboard_port(head: Head) -> Iterator[Finding]:
 
 @topic.rule(
     "head-serve-port",
-    Head,
-    about="ports",
     why="The Service for Serve takes the head's port named `serve` (from KubeRay 1.6 also `serve-*`), or that of "
     "`serveService`. Without one it is never created. A `serveService` with no such port is a warning.",
     example=Example(
@@ -91,8 +85,8 @@ def _head_dashboard_port(head: Head) -> Iterator[Finding]:
         bad="ports: [{name: dashboard, containerPort: 8265}]",
         good="ports: [{name: dashboard, containerPort: 8265}, {name: serve, containerPort: 8000}]",
     ),
-)
-def _head_serve_port(head: Head) -> Iterator[Finding]:
+).check(Head, when=("*.ports",))
+def _head_serve_port(head: Head) -> Findings:
     workload, service = head.workload, head.workload.service
     annotated = workload.kind == "RayCluster" and workload.annotations.get("ray.io/enable-serve-service") == "true"
     if not (service or annotated) or not _lists_ports(head):
@@ -107,8 +101,6 @@ def _head_serve_port(head: Head) -> Iterator[Finding]:
 
 @topic.rule(
     "head-gcs-port",
-    Head,
-    about="ports",
     why="Workers join through port 6379 of the head Service. Unless that Service is headless, as it is by default "
     "from KubeRay 1.2, it forwards only the ports that the head lists.",
     example=Example(
@@ -117,8 +109,8 @@ def _head_serve_port(head: Head) -> Iterator[Finding]:
         good="ports: [{name: dashboard, containerPort: 8265}, {name: gcs, containerPort: 6379}]",
         kuberay="1.1",
     ),
-)
-def _head_gcs_port(head: Head) -> Iterator[Finding]:
+).check(Head, when=("*.ports",))
+def _head_gcs_port(head: Head) -> Findings:
     if not _lists_ports(head) or _is_headless(head) or "port" in head.start_params or not head.workload.own_cluster:
         return
     joins = any("address" not in worker.start_params for worker in head.cluster.workers)
@@ -134,8 +126,6 @@ def _is_headless(head: Head) -> bool:
 
 @topic.rule(
     "embedded-service-ignored",
-    Workload,
-    about="headService serveService",
     severity=WARNING,
     why="The operator replaces the selector and the namespace of `headService` and `serveService` with its own, "
     "and the ports of `serveService` with the head's port `serve`. From KubeRay 1.6 a port of the same name is kept.",
@@ -144,8 +134,8 @@ def _is_headless(head: Head) -> bool:
         bad="serveService:\n  spec: {type: LoadBalancer, selector: {ray.io/group: gpu}}",
         good="serveService:\n  spec: {type: LoadBalancer}",
     ),
-)
-def _embedded_service_ignored(workload: Workload) -> Iterator[Finding]:
+).check(Workload, when=("*.headService", "*.serveService"))
+def _embedded_service_ignored(workload: Workload) -> Findings:
     hint = "remove it, or write a Service of your own"
     for service, path in embedded_services(workload):
         if dig(service, "spec", "selector"):
@@ -158,7 +148,7 @@ def _embedded_service_ignored(workload: Workload) -> Iterator[Finding]:
         yield from _replaced_serve_ports(workload.service, workload.cluster.head)
 
 
-def _replaced_serve_ports(service: Service, head: Head) -> Iterator[Finding]:
+def _replaced_serve_ports(service: Service, head: Head) -> Findings:
     keys = ("serveService", "spec", "ports")
     if not (written := service.get(*keys)):
         return
@@ -173,8 +163,6 @@ def _replaced_serve_ports(service: Service, head: Head) -> Iterator[Finding]:
 
 @topic.rule(
     "head-service-port-clash",
-    Head,
-    about="ports",
     why="The head Service gets the Ray container's ports (or the default ones), `metrics` on 8080 unless a port has "
     "that name, and on top those of `headService`. They are not merged: with a repeated name or number, or a port "
     "without a name, Kubernetes refuses the Service and the operator creates no pod.",
@@ -183,11 +171,11 @@ def _replaced_serve_ports(service: Service, head: Head) -> Iterator[Finding]:
         bad="headService:\n  spec:\n    ports: [{name: dashboard, port: 8265}]",
         good="headService:\n  spec:\n    ports: [{name: http, port: 80, targetPort: 8265}]",
     ),
-)
-def _head_service_port_clash(head: Head) -> Iterator[Finding]:
+).check(Head, when=("*.ports",))
+def _head_service_port_clash(head: Head) -> Findings:
     if not (_lists_ports(head) or "headService" in head.data) or not head.workload.own_cluster:
         return
-    if not head.intact("headService") or not head.intact(*_CONTAINER_PORTS):
+    if not head.intact("headService") or (head.ray and not head.ray.intact("ports")):
         return
     # Names repeated within `headService` are the fault of that list alone.
     names = {port.name for port in _container_ports(head)}

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from raywright.diagnostic import WARNING, listing, quoted, suggest
 from raywright.objects.views import Head, Service
 from raywright.rules.kuberay.common import parse_go_duration, parse_go_integer, refused_from
-from raywright.rules.rule import Example, Finding, Topic
+from raywright.rules.rule import Example, Finding, Findings, Topic
 
 topic = Topic("KubeRay: RayService")
 
@@ -24,8 +22,6 @@ def _is_incremental(service: Service) -> bool:
 
 @topic.rule(
     "head-service-name",
-    Head,
-    when="headService",
     why="A RayService runs two clusters during an upgrade, and they cannot share a head Service. The operator "
     "refuses a fixed name from KubeRay 1.3. Before that it is a warning, as it is in a RayCronJob, whose runs can "
     "overlap.",
@@ -34,8 +30,8 @@ def _is_incremental(service: Service) -> bool:
         bad="rayClusterConfig:\n  headGroupSpec: {headService: {metadata: {name: api-head}}}",
         good="serveService: {metadata: {name: api}}",
     ),
-)
-def _head_service_name(head: Head) -> Iterator[Finding]:
+).check(Head, when=("headService",))
+def _head_service_name(head: Head) -> Findings:
     keys = ("headService", "metadata", "name")
     if not (name := head.get(*keys)):
         return
@@ -50,14 +46,12 @@ def _head_service_name(head: Head) -> Iterator[Finding]:
 
 @topic.rule(
     "service-upgrade-type",
-    Service,
     since="1.3",
-    when="upgradeStrategy",
     why="The CRD takes any text as the upgrade type, and the operator refuses one that it does not know. With the "
     "incremental gate on, KubeRay 1.5 and 1.6 crash on an `upgradeStrategy` with no type.",
     example=Example("service", bad="upgradeStrategy: {type: Recreate}", good="upgradeStrategy: {type: NewCluster}"),
-)
-def _service_upgrade_type(service: Service) -> Iterator[Finding]:
+).check(Service, when=("upgradeStrategy",))
+def _service_upgrade_type(service: Service) -> Findings:
     target, path = service.target, service.at("upgradeStrategy", "type")
     known = ["NewCluster", "None", *([INCREMENTAL] if target.at_least("1.5") else [])]
     written = service.get("upgradeStrategy", "type")
@@ -72,9 +66,7 @@ def _service_upgrade_type(service: Service) -> Iterator[Finding]:
 
 @topic.rule(
     "incremental-upgrade",
-    Service,
     since="1.5",
-    when="upgradeStrategy",
     why="An incremental upgrade needs the autoscaler, a gateway class, an interval above zero and percentages from 0 "
     "to 100; from KubeRay 1.7 the step may not exceed the surge. The operator refuses anything else. A percentage of "
     "0 is accepted and never finishes, which is a warning.",
@@ -92,8 +84,8 @@ def _service_upgrade_type(service: Service) -> Iterator[Finding]:
           clusterUpgradeOptions: {{gatewayClassName: istio, stepSizePercent: 10, intervalSeconds: 30}}
         """,
     ),
-)
-def _incremental_upgrade(service: Service) -> Iterator[Finding]:
+).check(Service, when=("upgradeStrategy",))
+def _incremental_upgrade(service: Service) -> Findings:
     if not _is_incremental(service):
         return
     cluster = service.cluster
@@ -113,7 +105,7 @@ def _incremental_upgrade(service: Service) -> Iterator[Finding]:
         yield from _option_faults(service)
 
 
-def _option_faults(service: Service) -> Iterator[Finding]:
+def _option_faults(service: Service) -> Findings:
     def refused(key: str, fault: str, hint: str) -> Finding:
         return Finding(service.at(*_OPTIONS, key), f"`{key}` is {fault}, which the operator refuses", hint)
 
@@ -136,7 +128,6 @@ def _option_faults(service: Service) -> Iterator[Finding]:
 
 @topic.rule(
     "service-init-timeout",
-    Service,
     since="1.5",
     why=f"The annotation `{_TIMEOUT}` must be a Go duration, which has no unit for days, or a number of seconds, and "
     "above zero. The operator refuses anything else.",
@@ -145,8 +136,8 @@ def _option_faults(service: Service) -> Iterator[Finding]:
         bad=f"metadata:\n  annotations: {{{_TIMEOUT}: 1d}}",
         good=f"metadata:\n  annotations: {{{_TIMEOUT}: 24h}}",
     ),
-)
-def _service_init_timeout(service: Service) -> Iterator[Finding]:
+).check(Service)
+def _service_init_timeout(service: Service) -> Findings:
     text = service.workload.annotations.get(_TIMEOUT)
     if text and (parse_go_duration(text) or parse_go_integer(text) or 0) <= 0:
         message = f"the timeout {quoted(text)} is not a duration above zero, so the operator refuses the service"
@@ -155,9 +146,7 @@ def _service_init_timeout(service: Service) -> Iterator[Finding]:
 
 @topic.rule(
     "service-no-endpoint",
-    Service,
     severity=WARNING,
-    when="excludeHeadPodFromServeSvc",
     why="With the head taken out of the Serve Service, only workers receive requests. A service that can have no "
     "worker never becomes ready.",
     example=Example(
@@ -165,8 +154,8 @@ def _service_init_timeout(service: Service) -> Iterator[Finding]:
         bad="excludeHeadPodFromServeSvc: true\nrayClusterConfig: {workerGroupSpecs: null}",
         good="excludeHeadPodFromServeSvc: false\nrayClusterConfig: {workerGroupSpecs: null}",
     ),
-)
-def _service_no_endpoint(service: Service) -> Iterator[Finding]:
+).check(Service, when=("excludeHeadPodFromServeSvc",))
+def _service_no_endpoint(service: Service) -> Findings:
     cluster = service.cluster
     if not service.data["excludeHeadPodFromServeSvc"] or cluster is None or not cluster.intact("workerGroupSpecs"):
         return
@@ -179,7 +168,6 @@ def _service_no_endpoint(service: Service) -> Iterator[Finding]:
 
 @topic.rule(
     "service-setting-ignored",
-    Service,
     severity=WARNING,
     why="The two unhealthy thresholds do nothing in any supported version. `clusterUpgradeOptions` is read only for "
     "an incremental upgrade, which in turn ignores `serveService`. Up to KubeRay 1.5 the head's `serve` port "
@@ -189,8 +177,8 @@ def _service_no_endpoint(service: Service) -> Iterator[Finding]:
         bad="serviceUnhealthySecondThreshold: 900",
         good="upgradeStrategy: {type: NewCluster}",
     ),
-)
-def _service_setting_ignored(service: Service) -> Iterator[Finding]:
+).check(Service)
+def _service_setting_ignored(service: Service) -> Findings:
     for key in ("serviceUnhealthySecondThreshold", "deploymentUnhealthySecondThreshold"):
         if key in service.data:
             yield Finding(service.at(key), f"`{key}` is deprecated and does nothing", "remove it")
@@ -204,7 +192,7 @@ def _service_setting_ignored(service: Service) -> Iterator[Finding]:
         yield from _replaced_ports(service)
 
 
-def _replaced_ports(service: Service) -> Iterator[Finding]:
+def _replaced_ports(service: Service) -> Findings:
     head = service.cluster.head_container if service.cluster else None
     listed = {port.get("name"): port.get("containerPort") for port in (head.data.get("ports", ()) if head else ())}
     serve_port = (listed or service.target.standard_head_ports).get("serve")

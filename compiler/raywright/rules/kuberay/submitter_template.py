@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from raywright.diagnostic import WARNING, listing, quoted
-from raywright.objects.views import Cluster, Container, Job
+from raywright.objects.views import Cluster, Container, Job, Selection
 from raywright.releases.ray import JOB_METADATA, format_ray_version
-from raywright.rules.rule import Example, Finding, Topic
+from raywright.rules.rule import Example, Finding, Findings, Topic
 
 topic = Topic("KubeRay: RayJob")
 
@@ -48,9 +46,7 @@ def submitting_container(job: Job, cluster: Cluster | None) -> Container | None:
 
 @topic.rule(
     "submitter-command",
-    Job,
     severity=WARNING,
-    when="submitterPodTemplate",
     why="A `command` in the submitter replaces the operator's whole `ray job submit`, so the entrypoint, runtime env "
     f"and metadata are not passed on, and the job is only tracked if it is submitted as `${_SUBMISSION_ID}`. Without "
     "a `command`, the template's `args` are overwritten.",
@@ -59,8 +55,8 @@ def submitting_container(job: Job, cluster: Cluster | None) -> Container | None:
         bad=_TEMPLATE + "        command: [sh, -c, 'pip install boto3']",
         good=_TEMPLATE,
     ),
-)
-def _submitter_command(job: Job) -> Iterator[Finding]:
+).check(Job, when=("submitterPodTemplate",))
+def _submitter_command(job: Job) -> Findings:
     container = _template_container(job)
     if container is None:
         return
@@ -83,9 +79,7 @@ def _submitter_command(job: Job) -> Iterator[Finding]:
 
 @topic.rule(
     "submitter-sidecar",
-    Job,
     severity=WARNING,
-    when="submitterPodTemplate",
     why="A RayJob ends when its submitter's Job does, and that waits for every container. A sidecar that keeps "
     "running holds up the job and its cluster; as an init container with `restartPolicy: Always` it is stopped.",
     example=Example(
@@ -93,8 +87,8 @@ def _submitter_command(job: Job) -> Iterator[Finding]:
         bad=_TEMPLATE + f"      - {{{_PROXY}}}",
         good=_TEMPLATE + f"    initContainers:\n      - {{{_PROXY}, restartPolicy: Always}}",
     ),
-)
-def _submitter_sidecar(job: Job) -> Iterator[Finding]:
+).check(Job, when=("submitterPodTemplate",))
+def _submitter_sidecar(job: Job) -> Findings:
     for sidecar in job.submitter.containers[1:] if job.submitter and job.mode == "K8sJobMode" else ():
         message = f"unless the container {quoted(sidecar.name)} exits by itself, the submitter never ends"
         yield Finding(sidecar.path, message, "move it to `initContainers`, with `restartPolicy: Always`")
@@ -105,9 +99,8 @@ def _submitter_sidecar(job: Job) -> Iterator[Finding]:
             yield Finding(job.at(*keys), message, 'set it to `"false"`, or turn on native sidecars')
 
 
-@topic.rule(
+PULL_SECRET = topic.rule(
     "submitter-pull-secret",
-    Job,
     severity=WARNING,
     why="The default submitter takes the head's image but not its `imagePullSecrets`. Unless the namespace's default "
     "service account has them, the cluster starts and the submitter never does.",
@@ -136,12 +129,21 @@ def _submitter_sidecar(job: Job) -> Iterator[Finding]:
         """,
     ),
 )
-def _submitter_pull_secret(job: Job) -> Iterator[Finding]:
+
+
+@PULL_SECRET.check(Job)
+def _submitter_pull_secret(job: Job) -> Findings:
     if job.own_cluster:
         yield from missing_pull_secret(job, job.own_cluster)
 
 
-def missing_pull_secret(job: Job, cluster: Cluster) -> Iterator[Finding]:
+@PULL_SECRET.check(Selection)
+def _pull_secret_of_selected_cluster(selection: Selection) -> Findings:
+    if selection.cluster:
+        yield from missing_pull_secret(selection.job, selection.cluster)
+
+
+def missing_pull_secret(job: Job, cluster: Cluster) -> Findings:
     head = cluster.head_container
     if job.mode != "K8sJobMode" or head is None or not head.pod.data.get("imagePullSecrets"):
         return
@@ -159,9 +161,7 @@ def missing_pull_secret(job: Job, cluster: Cluster) -> Iterator[Finding]:
 
 @topic.rule(
     "job-metadata-selector",
-    Job,
     until="1.6",
-    when="metadata",
     why="Before KubeRay 1.7 the operator looks for a `rayVersion` in the job's own cluster before it passes on "
     "`metadata`. On an existing cluster there is none: up to 1.4 the operator crashes, and 1.5 and 1.6 drop the "
     "metadata.",
@@ -171,8 +171,8 @@ def missing_pull_secret(job: Job, cluster: Cluster) -> Iterator[Finding]:
         good="metadata: {owner: search}\nsubmissionMode: HTTPMode",
         kuberay="1.6",
     ),
-)
-def _job_metadata_selector(job: Job) -> Iterator[Finding]:
+).check(Job, when=("metadata",))
+def _job_metadata_selector(job: Job) -> Findings:
     if job.data["metadata"] and job.selector and not job.cluster and job.mode == "K8sJobMode" and not job.own_command:
         fate = "drops" if job.target.at_least("1.5") else "crashes on"
         message = f"KubeRay {job.target.version} {fate} the `metadata` of a job on an existing cluster"
@@ -180,10 +180,8 @@ def _job_metadata_selector(job: Job) -> Iterator[Finding]:
         yield Finding(job.at("metadata"), message, hint, f"{hint} or `renderAs: Job`")
 
 
-@topic.rule(
+METADATA_VERSION = topic.rule(
     "job-metadata-ray-version",
-    Job,
-    when="metadata",
     why=f"`ray job submit` takes metadata from Ray {_LEAST_RAY}. The operator makes no submitter unless `rayVersion` "
     "is a release at least that new, so the job stays in Initializing. Only KubeRay 1.7 lets an absent `rayVersion` "
     "pass. `HTTPMode` has no such limit.",
@@ -193,7 +191,10 @@ def _job_metadata_selector(job: Job) -> Iterator[Finding]:
         good='metadata: {owner: search}\nrayClusterSpec: {rayVersion: "2.56.0"}',
     ),
 )
-def _job_metadata_ray_version(job: Job) -> Iterator[Finding]:
+
+
+@METADATA_VERSION.check(Job, when=("metadata",))
+def _job_metadata_ray_version(job: Job) -> Findings:
     if not job.data["metadata"] or job.mode not in ("K8sJobMode", "SidecarMode"):
         return
     is_checked = job.target.at_least("1.5") or not job.own_command
@@ -207,6 +208,13 @@ def _job_metadata_ray_version(job: Job) -> Iterator[Finding]:
         yield from metadata_beyond_submitter(job, submitting_container(job, job.own_cluster))
 
 
+@METADATA_VERSION.check(Selection)
+def _metadata_on_selected_cluster(selection: Selection) -> Findings:
+    job = selection.job
+    if selection.cluster and job.submitter is None and job.target.at_least("1.7"):
+        yield from metadata_beyond_submitter(job, submitting_container(job, selection.cluster))
+
+
 def _declared_version_fault(cluster: Cluster) -> str | None:
     text = cluster.data.get("rayVersion", "")
     if not text:
@@ -218,7 +226,7 @@ def _declared_version_fault(cluster: Cluster) -> str | None:
     return f"`rayVersion` is {quoted(text)}" if cluster.declared_version < JOB_METADATA else None
 
 
-def metadata_beyond_submitter(job: Job, container: Container | None) -> Iterator[Finding]:
+def metadata_beyond_submitter(job: Job, container: Container | None) -> Findings:
     version = container.ray_version if container else None
     if version and version < JOB_METADATA and job.data.get("metadata") and not job.own_command:
         yield Finding(

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
 from raywright.diagnostic import quoted
 from raywright.document import KeyPath, dig
 from raywright.objects.views import Workload
 from raywright.rules.kubernetes import syntax
-from raywright.rules.kubernetes.places import OBJECTS
+from raywright.rules.kubernetes.pod_parts import OBJECTS
 from raywright.rules.kubernetes.value_checks import (
     between,
     each,
@@ -20,12 +19,12 @@ from raywright.rules.kubernetes.value_checks import (
     one_of,
     satisfies,
 )
-from raywright.rules.rule import Example, Finding
+from raywright.rules.rule import Example, Finding, Findings
 
 _COUNTS = ("activeDeadlineSeconds", "backoffLimit", "backoffLimitPerIndex", "completions", "maxFailedIndexes")
 
 
-def _parts_agree(spec: dict[str, Any], path: KeyPath) -> Iterator[Finding]:
+def _parts_agree(spec: dict[str, Any], path: KeyPath) -> Findings:
     indexed = spec.get("completionMode") == "Indexed"
     for key in ("backoffLimitPerIndex", "maxFailedIndexes", "successPolicy"):
         if key in spec and not indexed:
@@ -96,11 +95,9 @@ spec:
 
 @OBJECTS.rule(
     "batch-field",
-    Workload,
-    when="spec",
     why="The server refuses a Job or CronJob with a negative count, an unknown policy, or settings that disagree.",
     example=Example("file", _EXAMPLE % -1, _EXAMPLE % 0),
-)
-def _(workload: Workload) -> Iterator[Finding]:
+).check(Workload, when=("spec",))
+def _batch_field(workload: Workload) -> Findings:
     if workload.api_version == "batch/v1" and workload.kind in _SPECS:
         yield from _SPECS[workload.kind](workload.data["spec"], ("spec",))

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 
 from raywright.diagnostic import quoted
 from raywright.objects.views import Workload
 from raywright.rules.kubernetes import syntax
-from raywright.rules.kubernetes.places import OBJECTS
-from raywright.rules.rule import Example, Finding
+from raywright.rules.kubernetes.pod_parts import OBJECTS
+from raywright.rules.rule import Example, Finding, Findings
 
 _MOST_BYTES = 2**20
 _BASE64 = re.compile(r"[A-Za-z0-9+/]*={0,2}")
@@ -24,7 +23,6 @@ def _decoded_length(text: str) -> int | None:
 
 @OBJECTS.rule(
     "config-data",
-    Workload,
     why="""A ConfigMap or Secret holds at most 1 MiB, under keys that could be file names. A Secret's `data` and a
     ConfigMap's `binaryData` are base64.""",
     example=Example(
@@ -32,8 +30,8 @@ def _decoded_length(text: str) -> int | None:
         "{apiVersion: v1, kind: ConfigMap, metadata: {name: code}, data: {app/main.py: 'import ray'}}",
         "{apiVersion: v1, kind: ConfigMap, metadata: {name: code}, data: {main.py: 'import ray'}}",
     ),
-)
-def _(workload: Workload) -> Iterator[Finding]:
+).check(Workload)
+def _config_data(workload: Workload) -> Findings:
     if workload.api_version != "v1" or workload.kind not in _FIELDS:
         return
     plain, encoded = _FIELDS[workload.kind]

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from raywright.diagnostic import listing, quoted, suggest
 from raywright.document import KeyPath
-from raywright.objects.views import Cluster
+from raywright.objects.views import Cluster, Pod
 from raywright.quantity import parse_quantity
 from raywright.rules.kubernetes import syntax
-from raywright.rules.kubernetes.places import PODS, container_rule
+from raywright.rules.kubernetes.pod_parts import PODS, container_fields
 from raywright.rules.kubernetes.value_checks import (
-    Check,
+    ValueCheck,
     at_most_one,
     each,
     exactly_one,
@@ -23,17 +22,17 @@ from raywright.rules.kubernetes.value_checks import (
     one_of,
     satisfies,
 )
-from raywright.rules.rule import Example, Finding
+from raywright.rules.rule import Example, Finding, Findings
 
 _ONE_ENTRY = re.compile(r"metadata\.(labels|annotations)\['(.*)'\]", re.DOTALL)
 _RESOURCE = re.compile(r"(?:limits|requests)\.(cpu|memory|ephemeral-storage|hugepages-.*)")
 _BYTE_DIVISORS = ("1", "1k", "1M", "1G", "1T", "1P", "1E", "1Ki", "1Mi", "1Gi", "1Ti", "1Pi", "1Ei")
 
 
-def field_reference(*other_paths: str) -> Check:
+def field_reference(*other_paths: str) -> ValueCheck:
     known = ("metadata.name", "metadata.namespace", "metadata.uid", *other_paths)
 
-    def field_path(text: str, path: KeyPath) -> Iterator[Finding]:
+    def field_path(text: str, path: KeyPath) -> Findings:
         entry = _ONE_ENTRY.fullmatch(text)
         if entry and syntax.is_label_key(entry[2].lower() if entry[1] == "annotations" else entry[2]):
             return
@@ -44,7 +43,7 @@ def field_reference(*other_paths: str) -> Check:
     return fields(apiVersion=if_set(one_of("v1")), fieldPath=field_path)
 
 
-def _divisor(reference: dict[str, Any], path: KeyPath) -> Iterator[Finding]:
+def _divisor(reference: dict[str, Any], path: KeyPath) -> Findings:
     allowed = ("1m", "1") if reference.get("resource", "").endswith(".cpu") else _BYTE_DIVISORS
     divisor = parse_quantity(reference.get("divisor"))
     if divisor and divisor not in map(parse_quantity, allowed):
@@ -88,7 +87,8 @@ _variable = fields(
 )
 _whole_source = fields(needs="name", name=syntax.dns_subdomain)
 
-container_rule(
+
+@PODS.rule(
     "container-env",
     why="""A variable has a name, and either a `value` or one complete source under `valueFrom`. An `envFrom` item
     names one ConfigMap or Secret. Otherwise the pod is refused.""",
@@ -97,22 +97,24 @@ container_rule(
         "env: [{name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodename}}}]",
         "env: [{name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}]",
     ),
-    env=each(_variable),
-    envFrom=each(
-        fields(
-            exactly_one("configMapRef", "secretRef"),
-            prefix=if_set(_variable_name),
-            configMapRef=_whole_source,
-            secretRef=_whole_source,
-        )
-    ),
-)
+).check(Pod, when=("*.env", "*.envFrom"))
+def _container_env(pod: Pod) -> Findings:
+    return container_fields(
+        pod,
+        env=each(_variable),
+        envFrom=each(
+            fields(
+                exactly_one("configMapRef", "secretRef"),
+                prefix=if_set(_variable_name),
+                configMapRef=_whole_source,
+                secretRef=_whole_source,
+            )
+        ),
+    )
 
 
 @PODS.rule(
     "redis-credential-source",
-    Cluster,
-    when="gcsFaultToleranceOptions",
     since="1.3",
     why="The operator copies a Redis credential into a variable of the head, so a malformed one has the pod refused.",
     example=Example(
@@ -124,8 +126,8 @@ container_rule(
           redisPassword: {valueFrom: {secretKeyRef: {name: redis, key: pw}}}
         """,
     ),
-)
-def _(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster, when=("gcsFaultToleranceOptions",))
+def _redis_credential_source(cluster: Cluster) -> Findings:
     for key in ("redisUsername", "redisPassword"):
         if credential := cluster.get("gcsFaultToleranceOptions", key):
             yield from _variable(credential, cluster.at("gcsFaultToleranceOptions", key))

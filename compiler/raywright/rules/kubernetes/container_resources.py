@@ -14,9 +14,9 @@ from raywright.document import KeyPath
 from raywright.objects.views import Pod
 from raywright.quantity import format_count, parse_quantity
 from raywright.rules.kubernetes import syntax
-from raywright.rules.kubernetes.places import PODS, container_rule, containers_of
-from raywright.rules.kubernetes.value_checks import Check, each, exactly_one, fields, forbidden
-from raywright.rules.rule import Example, Finding
+from raywright.rules.kubernetes.pod_parts import PODS, container_fields
+from raywright.rules.kubernetes.value_checks import ValueCheck, each, exactly_one, fields, forbidden
+from raywright.rules.rule import Example, Finding, Findings
 
 _SIDES = ("requests", "limits")
 _STANDARD = ("cpu", "memory", "ephemeral-storage")
@@ -50,7 +50,7 @@ def _is_resource_name(name: str) -> bool:
     return name in _STANDARD or ("/" in name and syntax.is_label_key(name))
 
 
-def _names(amounts: dict[str, Any], path: KeyPath) -> Iterator[Finding]:
+def _names(amounts: dict[str, Any], path: KeyPath) -> Findings:
     for name in amounts:
         if name in _STANDARD or name == "nvidia.com/gpu":
             continue
@@ -64,16 +64,17 @@ def _names(amounts: dict[str, Any], path: KeyPath) -> Iterator[Finding]:
             yield Finding((*path, name), message, "did you mean `nvidia.com/gpu`?", severity=WARNING)
 
 
-container_rule(
+@PODS.rule(
     "resource-name",
     why="""Apart from `cpu`, `memory`, `ephemeral-storage` and huge pages, a resource's name starts with its vendor's
     domain. A pod that asks for any other is refused.""",
     example=Example("worker-container", "resources: {limits: {gpu: 1}}", "resources: {limits: {nvidia.com/gpu: 1}}"),
-    resources=fields(requests=_names, limits=_names),
-)
+).check(Pod)
+def _resource_name(pod: Pod) -> Findings:
+    return container_fields(pod, resources=fields(requests=_names, limits=_names))
 
 
-def _amount_faults(resources: dict[str, Any], path: KeyPath) -> Iterator[Finding]:
+def _amount_faults(resources: dict[str, Any], path: KeyPath) -> Findings:
     for name, written, amount, place in _amounts(resources, path):
         if amount < 0:
             yield Finding(place, f"{quoted(name)} is {quoted(written)}, which is negative", "use 0 or more")
@@ -90,17 +91,18 @@ def _amount_faults(resources: dict[str, Any], path: KeyPath) -> Iterator[Finding
                 yield Finding(place, "huge pages need `cpu` or `memory` beside them", "ask for memory too")
 
 
-container_rule(
+@PODS.rule(
     "resource-amount",
     why="No amount may be negative, and devices such as GPUs, like huge pages, come only in whole numbers.",
     example=Example(
         "worker-container", "resources: {limits: {nvidia.com/gpu: '0.5'}}", "resources: {limits: {nvidia.com/gpu: 1}}"
     ),
-    resources=_amount_faults,
-)
+).check(Pod)
+def _resource_amount(pod: Pod) -> Findings:
+    return container_fields(pod, resources=_amount_faults)
 
 
-def _request_above_limit(resources: dict[str, Any], path: KeyPath) -> Iterator[Finding]:
+def _request_above_limit(resources: dict[str, Any], path: KeyPath) -> Findings:
     limits = resources.get("limits", {})
     for name, written in resources.get("requests", {}).items():
         if name in limits and limits[name] != written and not _is_reserved_whole(name):
@@ -116,15 +118,16 @@ def _is_reserved_whole(name: str) -> bool:
     return _is_extended(name) or name.startswith(_HUGE_PAGES)
 
 
-container_rule(
+@PODS.rule(
     "resource-request-above-limit",
     why="The custom resource is stored, but each pod is refused when a request is above its limit.",
     example=Example("worker-container", "resources: {requests: {cpu: 4}}", "resources: {requests: {cpu: 2}}"),
-    resources=_request_above_limit,
-)
+).check(Pod)
+def _resource_request_above_limit(pod: Pod) -> Findings:
+    return container_fields(pod, resources=_request_above_limit)
 
 
-def _device_requests(resources: dict[str, Any], path: KeyPath) -> Iterator[Finding]:
+def _device_requests(resources: dict[str, Any], path: KeyPath) -> Findings:
     limits = resources.get("limits", {})
     for name, written in resources.get("requests", {}).items():
         if not _is_reserved_whole(name) or (request := parse_quantity(written)) is None:
@@ -139,18 +142,19 @@ def _device_requests(resources: dict[str, Any], path: KeyPath) -> Iterator[Findi
             yield Finding((*path, "requests", name), message, "make them equal, or leave the request out")
 
 
-container_rule(
+@PODS.rule(
     "resource-device-limit",
     why="""GPUs, other devices and huge pages cannot be overcommitted, so a request needs an equal limit. KubeRay
     also tells Ray of GPUs by the limit alone.""",
     example=Example(
         "worker-container", "resources: {requests: {nvidia.com/gpu: 1}}", "resources: {limits: {nvidia.com/gpu: 1}}"
     ),
-    resources=_device_requests,
-)
+).check(Pod)
+def _resource_device_limit(pod: Pod) -> Findings:
+    return container_fields(pod, resources=_device_requests)
 
 
-def _units(resources: dict[str, Any], path: KeyPath) -> Iterator[Finding]:
+def _units(resources: dict[str, Any], path: KeyPath) -> Findings:
     for name, written, amount, place in _amounts(resources, path):
         if name == "cpu" and amount >= _MOST_CORES:
             message = (
@@ -167,7 +171,7 @@ def too_few_bytes(written: Any, amount: Decimal, path: KeyPath) -> Finding:
     return Finding(path, f"`{path[-1]}` is {quoted(written)}, which means {format_count(amount)} bytes", hint)
 
 
-container_rule(
+@PODS.rule(
     "resource-unit",
     why="""`512m` of memory is half a byte, and a bare `8` is eight. Kubernetes accepts both, and then no container
     can start within such a limit. As a request, or as an impossible number of cores, it is a warning.""",
@@ -176,8 +180,10 @@ container_rule(
         "resources: {requests: {memory: 4096m}, limits: {memory: 4096m}}",
         "resources: {requests: {memory: 4096Mi}, limits: {memory: 4096Mi}}",
     ),
-    resources=_units,
-)
+).check(Pod)
+def _resource_unit(pod: Pod) -> Findings:
+    return container_fields(pod, resources=_units)
+
 
 _pod_claims = each(
     fields(
@@ -191,9 +197,6 @@ _pod_claims = each(
 
 @PODS.rule(
     "resource-claim",
-    Pod,
-    per_shape=True,
-    about="resourceClaims claims",
     why="A container can use only a claim that its pod lists, and each of those names one ResourceClaim or template.",
     example=Example(
         "worker-pod",
@@ -203,12 +206,12 @@ _pod_claims = each(
         resourceClaims: [{name: gpu, resourceClaimTemplateName: one-gpu}]
         """,
     ),
-)
-def _(pod: Pod) -> Iterator[Finding]:
+).check(Pod, when=("*.resourceClaims", "*.claims"))
+def _resource_claim(pod: Pod) -> Findings:
     listed = pod.data.get("resourceClaims", ())
     yield from _pod_claims(listed, pod.at("resourceClaims"))
     names = {claim.get("name") for claim in listed}
-    for data, path in containers_of(pod):
+    for data, path in pod.container_settings:
         for index, claim in enumerate(data.get("resources", {}).get("claims", ())):
             place = (*path, "resources", "claims", index)
             if claim.get("name") not in names:
@@ -218,13 +221,13 @@ def _(pod: Pod) -> Iterator[Finding]:
                 yield from syntax.dns_label(claim["request"], (*place, "request"))
 
 
-def _pod_level_names(amounts: dict[str, Any], path: KeyPath) -> Iterator[Finding]:
+def _pod_level_names(amounts: dict[str, Any], path: KeyPath) -> Findings:
     for name in amounts:
         if name not in ("cpu", "memory") and not (name.startswith(_HUGE_PAGES) and _is_resource_name(name)):
             yield Finding((*path, name), f"a whole pod cannot ask for {quoted(name)}", "move it to a container")
 
 
-_pod_level: Check = fields(
+_pod_level: ValueCheck = fields(
     _amount_faults,
     _request_above_limit,
     _device_requests,
@@ -237,13 +240,11 @@ _pod_level: Check = fields(
 
 @PODS.rule(
     "resource-pod-level",
-    Pod,
-    when="resources",
     why="""`resources` directly in a pod's spec is a budget of CPU and memory for all its containers, which must fit
     in it. It is easily written there by one indent too few.""",
     example=Example("worker-pod", "resources: {limits: {cpu: 1}}", "resources: {limits: {cpu: 2}}"),
-)
-def _(pod: Pod) -> Iterator[Finding]:
+).check(Pod, when=("resources",))
+def _resource_pod_level(pod: Pod) -> Findings:
     yield from _pod_level(pod.data["resources"], pod.at("resources"))
     for name, written, budget, place in _amounts(pod.data["resources"], pod.at("resources")):
         needed = [sum(c.request(name) or 0 for c in pod.containers), *(c.request(name) for c in pod.init_containers)]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -11,7 +10,7 @@ from raywright.diagnostic import WARNING, quoted
 from raywright.document import KeyPath
 from raywright.objects.views import Container, Pod
 from raywright.rules.kubernetes import syntax
-from raywright.rules.kubernetes.places import PODS, container_rule, containers_of, unexplained
+from raywright.rules.kubernetes.pod_parts import PODS, container_fields, unexplained
 from raywright.rules.kubernetes.value_checks import (
     all_of,
     between,
@@ -26,7 +25,7 @@ from raywright.rules.kubernetes.value_checks import (
     repeats,
     satisfies,
 )
-from raywright.rules.rule import Example, Finding
+from raywright.rules.rule import Example, Finding, Findings
 
 _PATH_PART = r"[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*"
 _IMAGE = re.compile(
@@ -40,15 +39,13 @@ _PROBES = ("livenessProbe", "readinessProbe", "startupProbe")
 
 @PODS.rule(
     "container-name",
-    Pod,
-    per_shape=True,
     why="""A container's name is a DNS label, and no other container or init container of the pod has it. The
     custom resource is stored all the same, and the operator then fails to create each pod.""",
     example=Example(
         "worker-pod", "containers: [{name: Log_Shipper, image: busybox}]", "containers: [{name: logs, image: busybox}]"
     ),
-)
-def _(pod: Pod) -> Iterator[Finding]:
+).check(Pod)
+def _container_name(pod: Pod) -> Findings:
     names = [(container.name, container.at("name")) for container in (*pod.containers, *pod.init_containers)]
     for name, path in names:
         yield from syntax.dns_label(name, path)
@@ -57,16 +54,15 @@ def _(pod: Pod) -> Iterator[Finding]:
 
 @PODS.rule(
     "container-image",
-    Pod,
     why="""A pod is refused unless each container has an image. A malformed one passes the server, and then no node
     can pull it; that is only a warning, since a later step may still replace a placeholder.""",
     example=Example("worker-container", "image: null", "image: rayproject/ray:2.56.0"),
-)
-def _(pod: Pod) -> Iterator[Finding]:
+).check(Pod)
+def _container_image(pod: Pod) -> Findings:
     for container in (*pod.containers, *pod.init_containers):
         if not container.image:
             yield Finding(container.at("image"), f"container {quoted(container.name)} has no image", "set `image`")
-    for data, path in containers_of(pod):
+    for data, path in pod.container_settings:
         image = data.get("image", "")
         if image != image.strip():
             yield Finding((*path, "image"), f"the image {quoted(image)} has a blank at one end", "remove the blank")
@@ -83,20 +79,25 @@ def _is_image_reference(image: str) -> bool:
     return len(image) <= _LONGEST_IMAGE and _IMAGE.fullmatch(image) is not None
 
 
-container_rule(
+@PODS.rule(
     "container-policy",
     why="KubeRay's schema takes any text for these fields, but a pod is refused unless it is a value Kubernetes knows.",
     example=Example("worker-container", "imagePullPolicy: always", "imagePullPolicy: Always"),
-    imagePullPolicy=if_set(one_of("Always", "IfNotPresent", "Never")),
-    terminationMessagePolicy=if_set(one_of("File", "FallbackToLogsOnError")),
-    restartPolicy=if_set(one_of("Always", newer=("Never", "OnFailure"))),
-    resizePolicy=all_of(
-        each(fields(resourceName=one_of("cpu", "memory"), restartPolicy=one_of("NotRequired", "RestartContainer"))),
-        distinct("resourceName", "the resource"),
-    ),
-)
+).check(Pod)
+def _container_policy(pod: Pod) -> Findings:
+    return container_fields(
+        pod,
+        imagePullPolicy=if_set(one_of("Always", "IfNotPresent", "Never")),
+        terminationMessagePolicy=if_set(one_of("File", "FallbackToLogsOnError")),
+        restartPolicy=if_set(one_of("Always", newer=("Never", "OnFailure"))),
+        resizePolicy=all_of(
+            each(fields(resourceName=one_of("cpu", "memory"), restartPolicy=one_of("NotRequired", "RestartContainer"))),
+            distinct("resourceName", "the resource"),
+        ),
+    )
 
-container_rule(
+
+@PODS.rule(
     "container-port",
     why="""A port's number lies from 1 to 65535, and its name has at most 15 characters and occurs once in the
     container. Otherwise the pod is refused.""",
@@ -105,33 +106,34 @@ container_rule(
         "ports: [{name: training-metrics, containerPort: 9000}]",
         "ports: [{name: train-metrics, containerPort: 9000}]",
     ),
-    ports=all_of(
-        each(
-            fields(
-                name=if_set(syntax.port_name),
-                containerPort=syntax.port_number,
-                hostPort=if_set(syntax.port_number),
-                protocol=if_set(syntax.protocol),
-            )
+).check(Pod, when=("*.ports",))
+def _container_port(pod: Pod) -> Findings:
+    return container_fields(
+        pod,
+        ports=all_of(
+            each(
+                fields(
+                    name=if_set(syntax.port_name),
+                    containerPort=syntax.port_number,
+                    hostPort=if_set(syntax.port_number),
+                    protocol=if_set(syntax.protocol),
+                )
+            ),
+            distinct("name", "the port name"),
         ),
-        distinct("name", "the port name"),
-    ),
-)
+    )
 
 
 @PODS.rule(
     "container-host-port",
-    Pod,
-    per_shape=True,
-    about="hostPort hostNetwork",
     why="A pod cannot claim one port of its node twice, nor map a port to another on the node's own network.",
     example=Example(
         "worker-pod",
         "{hostNetwork: true, containers: [{name: ray-worker, ports: [{containerPort: 9000, hostPort: 80}]}]}",
         "{hostNetwork: true, containers: [{name: ray-worker, ports: [{containerPort: 9000}]}]}",
     ),
-)
-def _(pod: Pod) -> Iterator[Finding]:
+).check(Pod, when=("*.hostPort", "*.hostNetwork"))
+def _container_host_port(pod: Pod) -> Findings:
     on_host = pod.data.get("hostNetwork")
     claims = []
     for container in pod.containers:
@@ -168,7 +170,8 @@ _restarting_probe = fields(
     terminationGracePeriodSeconds=between(1),
 )
 
-container_rule(
+
+@PODS.rule(
     "container-probe",
     why="""A probe has exactly one action, and only a readiness probe may ask for more than one success. KubeRay does
     not fill in a probe that sets only its timings.""",
@@ -177,16 +180,18 @@ container_rule(
         "livenessProbe: {timeoutSeconds: 10}",
         "livenessProbe: {timeoutSeconds: 10, tcpSocket: {port: 52365}}",
     ),
-    livenessProbe=_restarting_probe,
-    startupProbe=_restarting_probe,
-    readinessProbe=fields(_probe, terminationGracePeriodSeconds=forbidden("in a readiness probe")),
-)
+).check(Pod, when=("*.livenessProbe", "*.startupProbe", "*.readinessProbe"))
+def _container_probe(pod: Pod) -> Findings:
+    return container_fields(
+        pod,
+        livenessProbe=_restarting_probe,
+        startupProbe=_restarting_probe,
+        readinessProbe=fields(_probe, terminationGracePeriodSeconds=forbidden("in a readiness probe")),
+    )
 
 
 @PODS.rule(
     "container-probe-port",
-    Container,
-    about="livenessProbe readinessProbe startupProbe",
     severity=WARNING,
     why="A node looks a probe's named port up in that container alone. With no such port, the probe cannot succeed.",
     example=Example(
@@ -194,8 +199,8 @@ container_rule(
         "readinessProbe: {tcpSocket: {port: agent}}",
         "{readinessProbe: {tcpSocket: {port: agent}}, ports: [{name: agent, containerPort: 52365}]}",
     ),
-)
-def _(container: Container) -> Iterator[Finding]:
+).check(Container, when=("*.livenessProbe", "*.readinessProbe", "*.startupProbe"))
+def _container_probe_port(container: Container) -> Findings:
     for probe in _PROBES:
         for action in ("httpGet", "tcpSocket") if probe in container.data else ():
             name = container.get(probe, action, "port")
@@ -211,16 +216,14 @@ _hook = fields(exactly_one(*_ACTIONS, "sleep"), needs="", **_ACTIONS)
 
 @PODS.rule(
     "container-hook",
-    Container,
-    when="lifecycle",
     why="A lifecycle hook has exactly one action, and may not sleep for longer than the pod's grace period.",
     example=Example(
         "worker-container",
         "lifecycle: {preStop: {sleep: {seconds: 60}}}",
         "lifecycle: {preStop: {sleep: {seconds: 20}}}",
     ),
-)
-def _(container: Container) -> Iterator[Finding]:
+).check(Container, when=("lifecycle",))
+def _container_hook(container: Container) -> Findings:
     grace = container.pod.data.get("terminationGracePeriodSeconds", 30)
     for moment in ("postStart", "preStop"):
         if (hook := container.get("lifecycle", moment)) is not None:
@@ -242,9 +245,6 @@ _init_container = fields(needs="", **dict.fromkeys((*_PROBES, "lifecycle"), _not
 
 @PODS.rule(
     "container-lifetime",
-    Pod,
-    per_shape=True,
-    about="initContainers restartPolicy restartPolicyRules",
     why="""An init container runs to its end, so it has no probes or hooks unless `restartPolicy: Always` makes it a
     sidecar. Other containers follow the pod's restart policy.""",
     example=Example(
@@ -252,8 +252,8 @@ _init_container = fields(needs="", **dict.fromkeys((*_PROBES, "lifecycle"), _not
         "initContainers: [{name: proxy, image: envoy, readinessProbe: {tcpSocket: {port: 80}}}]",
         "initContainers: [{name: proxy, image: envoy, readinessProbe: {tcpSocket: {port: 80}}, restartPolicy: Always}]",
     ),
-)
-def _(pod: Pod) -> Iterator[Finding]:
+).check(Pod, when=("*.initContainers", "*.restartPolicy", "*.restartPolicyRules"))
+def _container_lifetime(pod: Pod) -> Findings:
     for container in pod.init_containers:
         if container.data.get("restartPolicy") != "Always":
             yield from _init_container(container.data, container.path)
@@ -267,7 +267,7 @@ def _(pod: Pod) -> Iterator[Finding]:
             yield needs_recent_cluster(container.at("restartPolicyRules"), "`restartPolicyRules`")
 
 
-def _resize_in_place(data: dict[str, Any], path: KeyPath) -> Iterator[Finding]:
+def _resize_in_place(data: dict[str, Any], path: KeyPath) -> Findings:
     for index, policy in enumerate(data.get("resizePolicy", ())):
         if policy.get("restartPolicy") == "RestartContainer":
             message = "a resize cannot restart a container in a pod with `restartPolicy: Never`"

@@ -6,24 +6,23 @@ from collections.abc import Iterator
 from typing import Any
 
 from raywright.document import KeyPath, dig
-from raywright.objects.views import Workload
+from raywright.objects.views import Part, Workload
 from raywright.rules.kubernetes import syntax
-from raywright.rules.kubernetes.places import OBJECTS, Part, embedded_services
-from raywright.rules.kubernetes.value_checks import Check, all_of, each, fields, if_set, satisfies
-from raywright.rules.repetition import fingerprint
-from raywright.rules.rule import Example, Finding
+from raywright.rules.kubernetes.pod_parts import OBJECTS, embedded_services
+from raywright.rules.kubernetes.value_checks import ValueCheck, all_of, each, fields, if_set, satisfies
+from raywright.rules.rule import Example, Finding, Findings
 from raywright.rules.schema_check.schema_rules import field_name
 
 _NAME = ("metadata", "name")
 _NEXT_LINE = "\x85"
 
 
-def _at_most(length: int, reason: str) -> Check:
+def _at_most(length: int, reason: str) -> ValueCheck:
     fits = satisfies(lambda name: len(name) <= length, f"short enough {reason}", f"use at most {length} characters")
     return all_of(syntax.dns_subdomain, fits)
 
 
-_NAME_CHECKS: dict[tuple[str, str], Check] = {
+_NAME_CHECKS: dict[tuple[str, str], ValueCheck] = {
     ("batch/v1", "CronJob"): _at_most(52, "to leave room for each run's suffix"),
     ("batch/v1", "Job"): _at_most(63, "for the label on its pods"),
     ("v1", "Namespace"): syntax.dns_label,
@@ -40,12 +39,11 @@ _any_name = satisfies(
 
 @OBJECTS.rule(
     "object-name",
-    Workload,
     why="""Every object needs a name, of a form that depends on its kind. A Job's has at most 63 characters, and a
     CronJob's 52.""",
     example=Example("RayJob", "metadata: {name: Nightly_Run}", "metadata: {name: nightly-run}", kuberay="1.3"),
-)
-def _(workload: Workload) -> Iterator[Finding]:
+).check(Workload)
+def _object_name(workload: Workload) -> Findings:
     if not workload.name:
         if not workload.get("metadata", "generateName") and "items" not in workload.data:
             yield Finding(_NAME, "the object has no `metadata.name`", "give it a name")
@@ -58,13 +56,11 @@ def _(workload: Workload) -> Iterator[Finding]:
 
 @OBJECTS.rule(
     "object-generate-name",
-    Workload,
-    about="generateName",
     why="""An apply finds its object by name, so `kubectl apply`, Flux and Argo CD refuse one that has only
     `generateName`. An Argo CD hook is exempt, since it is created anew each time.""",
     example=Example("RayJob", "metadata: {name: null, generateName: train-}", "metadata: {name: train}"),
-)
-def _(workload: Workload) -> Iterator[Finding]:
+).check(Workload, when=("*.generateName",))
+def _object_generate_name(workload: Workload) -> Findings:
     generated = not workload.name and workload.get("metadata", "generateName")
     if generated and "argocd.argoproj.io/hook" not in workload.annotations:
         message = "an object with `generateName` and no `name` can be created, but not applied"
@@ -94,11 +90,10 @@ _core_finalizers = each(
 
 @OBJECTS.rule(
     "object-metadata",
-    Workload,
     why="The server refuses a malformed namespace, finalizer or owner reference.",
     example=Example("RayCluster", "metadata: {namespace: ML_Team}", "metadata: {namespace: ml-team}"),
-)
-def _(workload: Workload) -> Iterator[Finding]:
+).check(Workload)
+def _object_metadata(workload: Workload) -> Findings:
     metadata = workload.data.get("metadata", {})
     yield from _identity(metadata, ("metadata",))
     if workload.api_version in ("v1", "batch/v1"):
@@ -118,15 +113,13 @@ def _all_metadata(workload: Workload) -> Iterator[Part]:
 
 @OBJECTS.rule(
     "label-syntax",
-    Workload,
-    about="labels",
     why="""A label's value, and its key after an optional DNS prefix, have at most 63 letters, digits, `-`, `_` and
     `.`. A bad one in a template is stored, and then no pod or Service can be made from it.""",
     example=Example(
         "worker", "template: {metadata: {labels: {owner: ml team}}}", "template: {metadata: {labels: {owner: ml-team}}}"
     ),
-)
-def _(workload: Workload) -> Iterator[Finding]:
+).check(Workload, when=("*.labels",))
+def _label_syntax(workload: Workload) -> Findings:
     for metadata, path in _all_metadata(workload):
         if "labels" in metadata:
             yield from syntax.label_map(metadata["labels"], (*path, "labels"))
@@ -134,16 +127,14 @@ def _(workload: Workload) -> Iterator[Finding]:
 
 @OBJECTS.rule(
     "annotation-syntax",
-    Workload,
-    about="annotations headServiceAnnotations",
     why="An annotation's key has the form of a label's, and an object's annotations hold at most 256 KiB together.",
     example=Example(
         "head",
         "template: {metadata: {annotations: {prometheus.io/scrape/port: '8080'}}}",
         "template: {metadata: {annotations: {prometheus.io/port: '8080'}}}",
     ),
-)
-def _(workload: Workload) -> Iterator[Finding]:
+).check(Workload, when=("*.annotations", "*.headServiceAnnotations"))
+def _annotation_syntax(workload: Workload) -> Findings:
     for metadata, path in _all_metadata(workload):
         if "annotations" in metadata:
             yield from syntax.annotation_map(metadata["annotations"], (*path, "annotations"))
@@ -153,16 +144,15 @@ def _(workload: Workload) -> Iterator[Finding]:
 
 @OBJECTS.rule(
     "next-line-character",
-    Workload,
     why="""kustomize, which Flux always runs and Argo CD often does, turns the invisible character U+0085 into other
     text however it is quoted. It usually stems from text decoded with the wrong encoding.""",
     example=Example(
         "RayJob", r'metadata: {annotations: {note: "wait\x85"}}', "metadata: {annotations: {note: wait...}}"
     ),
-)
-def _(workload: Workload) -> Iterator[Finding]:
-    # One search of the bytes is far quicker than a walk.
-    if _NEXT_LINE.encode() in fingerprint(workload.data):
+).check(Workload)
+def _next_line_character(workload: Workload) -> Findings:
+    # One search of the whole is far quicker than a walk.
+    if ascii(_NEXT_LINE).strip("'") in repr(workload.data):
         for path in _paths_with_next_line(workload.data, ()):
             message = f"{field_name(path)} holds the character U+0085, which kustomize corrupts"
             yield Finding(path, message, "remove it, or write a plain line break")

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
+from raywright.objects.kinds import MAX_INT32
 from raywright.objects.views import Pod
 from raywright.rules.kubernetes import syntax
-from raywright.rules.kubernetes.places import PODS, pod_rule
+from raywright.rules.kubernetes.pod_parts import PODS, pod_fields
 from raywright.rules.kubernetes.value_checks import (
-    MAX_INT32,
     all_of,
     at_most,
     between,
@@ -19,7 +17,7 @@ from raywright.rules.kubernetes.value_checks import (
     one_of,
     satisfies,
 )
-from raywright.rules.rule import Example, Finding
+from raywright.rules.rule import Example, Finding, Findings
 
 _any_policy = if_set(one_of("Always", "OnFailure", "Never"))
 _job_policy = one_of("Never", "OnFailure")
@@ -30,42 +28,43 @@ _EXCLUSIVE = (
     ("hostUsers", False, "hostNetwork"),
 )
 
-pod_rule(
+
+@PODS.rule(
     "pod-field",
     why="KubeRay's schema checks only the types of a pod's fields, but a wrong value has the pod refused too.",
     example=Example("worker-pod", "serviceAccountName: Ray_Worker", "serviceAccountName: ray-worker"),
-    serviceAccountName=if_set(syntax.dns_subdomain),
-    priorityClassName=if_set(syntax.dns_subdomain),
-    runtimeClassName=syntax.dns_subdomain,
-    nodeName=if_set(syntax.dns_subdomain),
-    hostname=if_set(syntax.dns_label),
-    subdomain=if_set(syntax.dns_label),
-    preemptionPolicy=one_of("PreemptLowerPriority", "Never"),
-    activeDeadlineSeconds=between(1, MAX_INT32),
-    os=fields(name=one_of("linux", "windows")),
-    readinessGates=each(fields(conditionType=syntax.label_key)),
-    schedulingGates=each(fields(name=syntax.label_key)),
-    ephemeralContainers=if_set(forbidden("in a template", "remove it; `kubectl debug` adds one to a running pod")),
-    overhead=if_set(forbidden("in a template", "remove it; the pod's RuntimeClass sets it")),
-)
+).check(Pod)
+def _pod_field(pod: Pod) -> Findings:
+    return pod_fields(
+        pod,
+        serviceAccountName=if_set(syntax.dns_subdomain),
+        priorityClassName=if_set(syntax.dns_subdomain),
+        runtimeClassName=syntax.dns_subdomain,
+        nodeName=if_set(syntax.dns_subdomain),
+        hostname=if_set(syntax.dns_label),
+        subdomain=if_set(syntax.dns_label),
+        preemptionPolicy=one_of("PreemptLowerPriority", "Never"),
+        activeDeadlineSeconds=between(1, MAX_INT32),
+        os=fields(name=one_of("linux", "windows")),
+        readinessGates=each(fields(conditionType=syntax.label_key)),
+        schedulingGates=each(fields(name=syntax.label_key)),
+        ephemeralContainers=if_set(forbidden("in a template", "remove it; `kubectl debug` adds one to a running pod")),
+        overhead=if_set(forbidden("in a template", "remove it; the pod's RuntimeClass sets it")),
+    )
 
 
 @PODS.rule(
     "pod-old-service-account",
-    Pod,
-    when="serviceAccount",
     why="Without `serviceAccountName`, Kubernetes reads its old alias `serviceAccount`, and refuses a malformed name.",
     example=Example("worker-pod", "serviceAccount: Ray_Worker", "serviceAccountName: ray-worker"),
-)
-def _(pod: Pod) -> Iterator[Finding]:
+).check(Pod, when=("serviceAccount",))
+def _pod_old_service_account(pod: Pod) -> Findings:
     if pod.data["serviceAccount"] and not pod.data.get("serviceAccountName"):
         yield from syntax.dns_subdomain(pod.data["serviceAccount"], pod.at("serviceAccount"))
 
 
 @PODS.rule(
     "pod-restart-policy",
-    Pod,
-    per_shape=True,
     why="""A Job's pods must have the restart policy `Never` or `OnFailure`, while an absent one means `Always`.
     KubeRay puts a `submitterPodTemplate` into its Job as written, so the RayJob would stay at Initializing.""",
     example=Example(
@@ -78,8 +77,8 @@ def _(pod: Pod) -> Iterator[Finding]:
             containers: [{name: submitter, image: 'rayproject/ray:2.56.0'}]
         """,
     ),
-)
-def _(pod: Pod) -> Iterator[Finding]:
+).check(Pod)
+def _pod_restart_policy(pod: Pod) -> Findings:
     policy, path, job = pod.data.get("restartPolicy"), pod.at("restartPolicy"), pod.workload.job
     in_a_job = pod.role == "batch" or (pod.role == "submitter" and job and job.mode == "K8sJobMode")
     if not in_a_job:
@@ -92,8 +91,6 @@ def _(pod: Pod) -> Iterator[Finding]:
 
 @PODS.rule(
     "pod-no-container",
-    Pod,
-    per_shape=True,
     why="A Job, and so a RayJob's submitter, is refused without a container.",
     example=Example(
         "job",
@@ -105,8 +102,8 @@ def _(pod: Pod) -> Iterator[Finding]:
             containers: [{name: submitter, image: 'rayproject/ray:2.56.0'}]
         """,
     ),
-)
-def _(pod: Pod) -> Iterator[Finding]:
+).check(Pod)
+def _pod_no_container(pod: Pod) -> Findings:
     if not pod.group and not pod.containers:
         yield Finding(pod.at("containers"), "the pod has no container", "list at least one under `containers`")
 
@@ -129,13 +126,10 @@ _dns = fields(
 
 @PODS.rule(
     "pod-dns",
-    Pod,
-    per_shape=True,
-    about="dnsPolicy dnsConfig hostAliases",
     why="A pod is refused when its DNS settings are malformed, or when `dnsPolicy: None` leaves it no name server.",
     example=Example("worker-pod", "dnsPolicy: ClusterFirstWithHostNetwork", "dnsPolicy: ClusterFirstWithHostNet"),
-)
-def _(pod: Pod) -> Iterator[Finding]:
+).check(Pod, when=("*.dnsPolicy", "*.dnsConfig", "*.hostAliases"))
+def _pod_dns(pod: Pod) -> Findings:
     yield from _dns(pod.data, pod.path)
     if pod.data.get("dnsPolicy") == "None" and not pod.get("dnsConfig", "nameservers"):
         yield Finding(pod.at("dnsPolicy"), "`dnsPolicy: None` needs a name server", "set `dnsConfig.nameservers`")
@@ -143,12 +137,10 @@ def _(pod: Pod) -> Iterator[Finding]:
 
 @PODS.rule(
     "pod-host-namespaces",
-    Pod,
-    about="hostUsers shareProcessNamespace",
     why="A pod cannot both use one of its node's namespaces and have its own.",
     example=Example("worker-pod", "{hostPID: true, shareProcessNamespace: true}", "{shareProcessNamespace: true}"),
-)
-def _(pod: Pod) -> Iterator[Finding]:
+).check(Pod, when=("*.hostUsers", "*.shareProcessNamespace"))
+def _pod_host_namespaces(pod: Pod) -> Findings:
     for key, value, other in _EXCLUSIVE:
         if pod.data.get(other) and pod.data.get(key) is value:
             yield Finding(

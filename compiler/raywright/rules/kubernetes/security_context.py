@@ -3,29 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from raywright.document import KeyPath, dig
+from raywright.objects.kinds import MAX_INT32
 from raywright.objects.views import Pod
 from raywright.rules.kubernetes import syntax
-from raywright.rules.kubernetes.places import PODS, containers_of
-from raywright.rules.kubernetes.value_checks import (
-    MAX_INT32,
-    all_of,
-    between,
-    distinct,
-    each,
-    fields,
-    one_of,
-    satisfies,
-)
-from raywright.rules.rule import Example, Finding
+from raywright.rules.kubernetes.pod_parts import PODS
+from raywright.rules.kubernetes.value_checks import all_of, between, distinct, each, fields, one_of, satisfies
+from raywright.rules.rule import Example, Finding, Findings
 
 _SYSCTL = re.compile(r"(?=.{1,253}$)([a-z0-9]([-_a-z0-9]*[a-z0-9])?[./])*[a-z0-9]([-_a-z0-9]*[a-z0-9])?")
 
 
-def _local_profile(profile: dict[str, Any], path: KeyPath) -> Iterator[Finding]:
+def _local_profile(profile: dict[str, Any], path: KeyPath) -> Findings:
     place = (*path, "localhostProfile")
     if profile.get("type") == "Localhost" and not profile.get("localhostProfile"):
         yield Finding(place, "`type: Localhost` needs a `localhostProfile`", "name the profile")
@@ -33,7 +24,7 @@ def _local_profile(profile: dict[str, Any], path: KeyPath) -> Iterator[Finding]:
         yield Finding(place, "`localhostProfile` needs `type: Localhost`", "remove it, or change the type")
 
 
-def _escalation(context: dict[str, Any], path: KeyPath) -> Iterator[Finding]:
+def _escalation(context: dict[str, Any], path: KeyPath) -> Findings:
     powerful = context.get("privileged") or "CAP_SYS_ADMIN" in (dig(context, "capabilities", "add") or ())
     if powerful and context.get("allowPrivilegeEscalation") is False:
         message = "`allowPrivilegeEscalation: false` contradicts `privileged` and `CAP_SYS_ADMIN`"
@@ -65,9 +56,6 @@ _pod_context = fields(
 
 @PODS.rule(
     "pod-security-context",
-    Pod,
-    per_shape=True,
-    about="securityContext mountPropagation",
     why="""A pod is refused when a security context holds an unknown value or contradicts itself. With
     `runAsNonRoot` and user 0 it is accepted, and its container never starts.""",
     example=Example(
@@ -75,8 +63,8 @@ _pod_context = fields(
         "securityContext: {privileged: true, allowPrivilegeEscalation: false}",
         "securityContext: {allowPrivilegeEscalation: false}",
     ),
-)
-def _(pod: Pod) -> Iterator[Finding]:
+).check(Pod, when=("*.securityContext", "*.mountPropagation"))
+def _pod_security_context(pod: Pod) -> Findings:
     shared = pod.data.get("securityContext", {})
     if shared:
         yield from _pod_context(shared, pod.at("securityContext"))
@@ -85,7 +73,7 @@ def _(pod: Pod) -> Iterator[Finding]:
             message = "a pod with `hostNetwork` may not change a network sysctl"
             yield Finding(pod.at("securityContext", "sysctls", index, "name"), message, "set it on the node instead")
     as_root = set()
-    for data, path in containers_of(pod):
+    for data, path in pod.container_settings:
         own = data.get("securityContext", {})
         if own:
             yield from _container_context(own, (*path, "securityContext"))

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from raywright.document import KeyPath
 from raywright.objects.views import Workload
 from raywright.rules.kubernetes import syntax
-from raywright.rules.kubernetes.places import OBJECTS, embedded_services
+from raywright.rules.kubernetes.pod_parts import OBJECTS, embedded_services
 from raywright.rules.kubernetes.value_checks import all_of, distinct, each, fields, if_set, one_of
-from raywright.rules.rule import Example, Finding
+from raywright.rules.rule import Example, Finding, Findings
 
 
 def _cluster_ip(address: str, path: KeyPath) -> Iterable[Finding]:
@@ -54,7 +54,7 @@ _values = fields(
 _embedded = fields(metadata=fields(name=if_set(syntax.service_name)), spec=_values)
 
 
-def _parts_agree(spec: dict[str, Any], path: KeyPath) -> Iterator[Finding]:
+def _parts_agree(spec: dict[str, Any], path: KeyPath) -> Findings:
     ports, kind, headless = spec.get("ports", ()), spec.get("type") or "ClusterIP", spec.get("clusterIP") == "None"
     if not ports and not headless and kind != "ExternalName":
         yield Finding((*path, "ports"), "the Service has no ports", "list at least one")
@@ -81,12 +81,11 @@ _whole = fields(spec=fields(_values, _parts_agree, selector=syntax.label_map))
 
 @OBJECTS.rule(
     "service-field",
-    Workload,
     why="""A Service is refused unless its type and ports are valid. Inside a Ray object it is stored unchecked, and
     the operator then fails to create it.""",
     example=Example("head", "serviceType: Loadbalancer", "serviceType: LoadBalancer"),
-)
-def _(workload: Workload) -> Iterator[Finding]:
+).check(Workload)
+def _service_field(workload: Workload) -> Findings:
     if (workload.api_version, workload.kind) == ("v1", "Service"):
         yield from _whole(workload.data, ())
     for service, path in embedded_services(workload):

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
 from raywright.diagnostic import quoted
 from raywright.document import KeyPath
 from raywright.rules.kubernetes.value_checks import between, each, fields, one_of, satisfies
-from raywright.rules.rule import Finding
+from raywright.rules.rule import Finding, Findings
 
 _WORD = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _DNS_LABEL = re.compile(_WORD)
@@ -97,7 +97,7 @@ def port(value: int | str, path: KeyPath) -> Iterable[Finding]:
     return port_name(value, path) if isinstance(value, str) else port_number(value, path)
 
 
-def label_map(entries: dict[str, str], path: KeyPath) -> Iterator[Finding]:
+def label_map(entries: dict[str, str], path: KeyPath) -> Findings:
     for key, value in entries.items():
         if not is_label_key(key):
             yield Finding((*path, key), f"{quoted(key)} is not a valid label key", _KEY_HINT)
@@ -105,7 +105,7 @@ def label_map(entries: dict[str, str], path: KeyPath) -> Iterator[Finding]:
             yield from label_value(value, (*path, key))
 
 
-def annotation_map(entries: dict[str, str], path: KeyPath) -> Iterator[Finding]:
+def annotation_map(entries: dict[str, str], path: KeyPath) -> Findings:
     for key in entries:
         if not is_label_key(key.lower()):
             yield Finding((*path, key), f"{quoted(key)} is not a valid annotation key", _KEY_HINT)
@@ -115,7 +115,7 @@ def annotation_map(entries: dict[str, str], path: KeyPath) -> Iterator[Finding]:
         yield Finding(path, message, "move large text into a ConfigMap")
 
 
-def values_fit_operator(term: dict[str, Any], path: KeyPath) -> Iterator[Finding]:
+def values_fit_operator(term: dict[str, Any], path: KeyPath) -> Findings:
     operator, count = term.get("operator"), len(term.get("values", ()))
     if operator in ("In", "NotIn") and not count:
         yield Finding((*path, "values"), f"operator `{operator}` has no `values`", "list at least one value")

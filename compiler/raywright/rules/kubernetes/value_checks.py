@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 from raywright.diagnostic import WARNING, listing, quoted, suggest
 from raywright.document import KeyPath
-from raywright.rules.rule import Finding
+from raywright.rules.rule import Finding, Findings
 from raywright.rules.schema_check.schema_rules import field_name
 
-Check: TypeAlias = Callable[[Any, KeyPath], Iterable[Finding]]
-
-MAX_INT32 = 2**31 - 1
+ValueCheck: TypeAlias = Callable[[Any, KeyPath], Iterable[Finding]]
 
 
-def fields(*together: Check, needs: str = "", **checks: Check) -> Check:
+def fields(*together: ValueCheck, needs: str = "", **checks: ValueCheck) -> ValueCheck:
     """For a map: `checks` see single fields, and `together` all of it. The fields in `needs` may not be empty."""
     needed = needs.split()
 
-    def check(data: dict[str, Any], path: KeyPath) -> Iterator[Finding]:
+    def check(data: dict[str, Any], path: KeyPath) -> Findings:
         missing = [key for key in needed if not data.get(key)]
         for key in missing:
             problem = f"`{key}` is empty" if key in data else f"{field_name(path)} has no `{key}`"
@@ -33,8 +31,8 @@ def fields(*together: Check, needs: str = "", **checks: Check) -> Check:
     return check
 
 
-def each(*checks: Check) -> Check:
-    def check(items: list[Any], path: KeyPath) -> Iterator[Finding]:
+def each(*checks: ValueCheck) -> ValueCheck:
+    def check(items: list[Any], path: KeyPath) -> Findings:
         for index, item in enumerate(items):
             for one in checks:
                 yield from one(item, (*path, index))
@@ -42,16 +40,16 @@ def each(*checks: Check) -> Check:
     return check
 
 
-def all_of(*checks: Check) -> Check:
+def all_of(*checks: ValueCheck) -> ValueCheck:
     return lambda value, path: [finding for check in checks for finding in check(value, path)]
 
 
-def if_set(check: Check) -> Check:
+def if_set(check: ValueCheck) -> ValueCheck:
     """For a field in which Kubernetes cannot tell an empty value or zero from none."""
     return lambda value, path: check(value, path) if value else ()
 
 
-def satisfies(accepts: Callable[[Any], object], what: str, hint: str) -> Check:
+def satisfies(accepts: Callable[[Any], object], what: str, hint: str) -> ValueCheck:
     def check(value: Any, path: KeyPath) -> Iterable[Finding]:
         if accepts(value):
             return ()
@@ -60,10 +58,10 @@ def satisfies(accepts: Callable[[Any], object], what: str, hint: str) -> Check:
     return check
 
 
-def one_of(*values: str, newer: tuple[str, ...] = ()) -> Check:
+def one_of(*values: str, newer: tuple[str, ...] = ()) -> ValueCheck:
     """Only recent clusters know the `newer` values."""
 
-    def check(value: str, path: KeyPath) -> Iterator[Finding]:
+    def check(value: str, path: KeyPath) -> Findings:
         if value in newer:
             yield needs_recent_cluster(path, f"`{path[-1]}: {value}`")
         elif value not in values:
@@ -73,21 +71,21 @@ def one_of(*values: str, newer: tuple[str, ...] = ()) -> Check:
     return check
 
 
-def between(lowest: int, highest: int | None = None) -> Check:
+def between(lowest: int, highest: int | None = None) -> ValueCheck:
     hint = f"use {lowest} or more" if highest is None else f"use a number from {lowest} to {highest}"
     return satisfies(lambda number: number >= lowest and (highest is None or number <= highest), "in range", hint)
 
 
-def at_most(count: int) -> Check:
-    def check(items: list[Any], path: KeyPath) -> Iterator[Finding]:
+def at_most(count: int) -> ValueCheck:
+    def check(items: list[Any], path: KeyPath) -> Findings:
         if len(items) > count:
             yield Finding(path, f"{field_name(path)} has {len(items)} items", f"list at most {count}")
 
     return check
 
 
-def exactly_one(*keys: str) -> Check:
-    def check(data: dict[str, Any], path: KeyPath) -> Iterator[Finding]:
+def exactly_one(*keys: str) -> ValueCheck:
+    def check(data: dict[str, Any], path: KeyPath) -> Findings:
         given = [key for key in data if key in keys and data[key] != ""]
         if not given:
             yield Finding(path, f"{field_name(path)} needs one of {listing(keys)}", "add one")
@@ -96,28 +94,28 @@ def exactly_one(*keys: str) -> Check:
     return check
 
 
-def at_most_one(*keys: str) -> Check:
+def at_most_one(*keys: str) -> ValueCheck:
     return lambda data, path: only_first([key for key in data if key in keys and data[key] != ""], path)
 
 
-def only_first(given: list[str], path: KeyPath) -> Iterator[Finding]:
+def only_first(given: list[str], path: KeyPath) -> Findings:
     if len(given) > 1:
         message = f"{field_name(path)} has {listing(given, 'and')}, but may have only one of them"
         yield Finding((*path, given[1]), message, "keep one")
 
 
-def forbidden(reason: str, hint: str = "remove it") -> Check:
+def forbidden(reason: str, hint: str = "remove it") -> ValueCheck:
     return lambda _, path: [Finding(path, f"{field_name(path)} is not allowed {reason}", hint)]
 
 
-def distinct(key: str, what: str) -> Check:
+def distinct(key: str, what: str) -> ValueCheck:
     def check(items: list[dict[str, Any]], path: KeyPath) -> Iterable[Finding]:
         return repeats(((item.get(key), (*path, index, key)) for index, item in enumerate(items)), what)
 
     return check
 
 
-def repeats(values: Iterable[tuple[Any, KeyPath]], what: str) -> Iterator[Finding]:
+def repeats(values: Iterable[tuple[Any, KeyPath]], what: str) -> Findings:
     seen = set()
     for value, path in values:
         if value and value in seen:

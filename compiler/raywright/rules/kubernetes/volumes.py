@@ -14,9 +14,9 @@ from raywright.quantity import parse_quantity
 from raywright.rules.kubernetes import syntax
 from raywright.rules.kubernetes.container_env import field_reference, resource_reference
 from raywright.rules.kubernetes.container_resources import too_few_bytes
-from raywright.rules.kubernetes.places import PODS, container_rule, containers_of, pod_rule
+from raywright.rules.kubernetes.pod_parts import PODS, container_fields, pod_fields
 from raywright.rules.kubernetes.value_checks import (
-    Check,
+    ValueCheck,
     all_of,
     at_most_one,
     between,
@@ -31,7 +31,7 @@ from raywright.rules.kubernetes.value_checks import (
     repeats,
     satisfies,
 )
-from raywright.rules.rule import Example, Finding
+from raywright.rules.rule import Example, Finding, Findings
 
 # Volumes that well-known admission webhooks add to a pod before it is validated.
 _INJECTED = re.compile(
@@ -41,17 +41,19 @@ _MOST_COMPARED = 50
 _HOST_PATH_TYPES = ("Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket", "CharDevice", "BlockDevice")
 _ACCESS_MODES = ("ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod")
 
-pod_rule(
+
+@PODS.rule(
     "volume-name",
     why="A volume's name is a DNS label that occurs once in the pod. Otherwise the pod is refused.",
     example=Example(
         "worker-pod", "volumes: [{name: model_cache, emptyDir: {}}]", "volumes: [{name: cache, emptyDir: {}}]"
     ),
-    volumes=all_of(each(fields(name=syntax.dns_label)), distinct("name", "the volume name")),
-)
+).check(Pod, when=("*.volumes",))
+def _volume_name(pod: Pod) -> Findings:
+    return pod_fields(pod, volumes=all_of(each(fields(name=syntax.dns_label)), distinct("name", "the volume name")))
 
 
-def _size(written: Any, path: KeyPath) -> Iterator[Finding]:
+def _size(written: Any, path: KeyPath) -> Findings:
     amount = parse_quantity(written)
     if amount and amount < 0:
         yield Finding(path, f"`{path[-1]}` is {quoted(written)}, which is negative", "use a size such as `10Gi`")
@@ -59,7 +61,7 @@ def _size(written: Any, path: KeyPath) -> Iterator[Finding]:
         yield too_few_bytes(written, amount, path)._replace(severity=WARNING)
 
 
-def _claim_size(claim: dict[str, Any], path: KeyPath) -> Iterator[Finding]:
+def _claim_size(claim: dict[str, Any], path: KeyPath) -> Findings:
     place = ("resources", "requests", "storage")
     if parse_quantity(dig(claim, *place) or 0) == 0:
         yield Finding((*path, *place), "the claim asks for no storage", "set `resources.requests.storage`")
@@ -67,12 +69,12 @@ def _claim_size(claim: dict[str, Any], path: KeyPath) -> Iterator[Finding]:
         yield from _size(dig(claim, *place), (*path, *place))
 
 
-def _sole_access_mode(modes: list[str], path: KeyPath) -> Iterator[Finding]:
+def _sole_access_mode(modes: list[str], path: KeyPath) -> Findings:
     if "ReadWriteOncePod" in modes:
         yield from only_first(list(dict.fromkeys(modes)), path)
 
 
-def _distinct_paths(sources: list[dict[str, Any]], path: KeyPath) -> Iterator[Finding]:
+def _distinct_paths(sources: list[dict[str, Any]], path: KeyPath) -> Findings:
     files = (
         (item.get("path"), (*path, index, kind, "items", place, "path"))
         for index, source in enumerate(sources)
@@ -130,7 +132,7 @@ _claim = fields(
     dataSourceRef=_data_source,
 )
 _not_in_claim_template = forbidden("in a claim's template")
-_SOURCES: dict[str, Check] = {
+_SOURCES: dict[str, ValueCheck] = {
     "configMap": fields(needs="name", items=_key_files, defaultMode=_mode),
     "csi": fields(
         driver=satisfies(
@@ -174,11 +176,11 @@ _SOURCES: dict[str, Check] = {
 }
 
 
-def _one_source(volume: dict[str, Any], path: KeyPath) -> Iterator[Finding]:
+def _one_source(volume: dict[str, Any], path: KeyPath) -> Findings:
     return only_first([key for key in volume if key != "name"], path)
 
 
-pod_rule(
+@PODS.rule(
     "volume-source",
     why="""A volume has one source, which must be complete, or the pod is refused. A file mode is octal only with a
     leading zero: `755` is out of range.""",
@@ -187,18 +189,19 @@ pod_rule(
         "volumes: [{name: code, configMap: {name: code, defaultMode: 755}}]",
         "volumes: [{name: code, configMap: {name: code, defaultMode: 0755}}]",
     ),
-    volumes=each(fields(_one_source, needs="", **_SOURCES)),
-)
+).check(Pod, when=("*.volumes",))
+def _volume_source(pod: Pod) -> Findings:
+    return pod_fields(pod, volumes=each(fields(_one_source, needs="", **_SOURCES)))
 
 
-def _read_only_mount(mount: dict[str, Any], path: KeyPath) -> Iterator[Finding]:
+def _read_only_mount(mount: dict[str, Any], path: KeyPath) -> Findings:
     recursive = mount.get("recursiveReadOnly") in ("Enabled", "IfPossible")
     if recursive and not (mount.get("readOnly") and mount.get("mountPropagation", "None") == "None"):
         message = "`recursiveReadOnly` needs `readOnly: true` and no `mountPropagation`"
         yield Finding((*path, "recursiveReadOnly"), message, "set those, or remove it")
 
 
-container_rule(
+@PODS.rule(
     "mount-options",
     why="""A container mounts one volume at each path, and a `subPath` stays inside its volume. Otherwise the pod is
     refused.""",
@@ -213,30 +216,34 @@ container_rule(
         containers: [{name: ray-worker, volumeMounts: [{name: data, mountPath: /data, subPath: train}]}]
         """,
     ),
-    volumeMounts=all_of(
-        each(
-            fields(
-                at_most_one("subPath", "subPathExpr"),
-                _read_only_mount,
-                needs="mountPath",
-                subPath=syntax.relative_path,
-                subPathExpr=syntax.relative_path,
-                mountPropagation=one_of("None", "HostToContainer", "Bidirectional"),
-                recursiveReadOnly=one_of("Disabled", "IfPossible", "Enabled"),
-            )
+).check(Pod, when=("*.volumeMounts", "*.volumeDevices"))
+def _mount_options(pod: Pod) -> Findings:
+    return container_fields(
+        pod,
+        volumeMounts=all_of(
+            each(
+                fields(
+                    at_most_one("subPath", "subPathExpr"),
+                    _read_only_mount,
+                    needs="mountPath",
+                    subPath=syntax.relative_path,
+                    subPathExpr=syntax.relative_path,
+                    mountPropagation=one_of("None", "HostToContainer", "Bidirectional"),
+                    recursiveReadOnly=one_of("Disabled", "IfPossible", "Enabled"),
+                )
+            ),
+            distinct("mountPath", "the mount path"),
         ),
-        distinct("mountPath", "the mount path"),
-    ),
-    volumeDevices=all_of(
-        each(fields(devicePath=_full_path)), distinct("devicePath", "the device path"), distinct("name", "the volume")
-    ),
-)
+        volumeDevices=all_of(
+            each(fields(devicePath=_full_path)),
+            distinct("devicePath", "the device path"),
+            distinct("name", "the volume"),
+        ),
+    )
 
 
 @PODS.rule(
     "mount-without-volume",
-    Pod,
-    about="volumeMounts volumeDevices",
     why="""The custom resource is stored, but each pod is refused when a container mounts a volume that the pod
     lacks. Volumes that the operator or a well-known webhook adds count as present.""",
     example=Example(
@@ -247,13 +254,13 @@ container_rule(
         volumes: [{name: data, persistentVolumeClaim: {claimName: datasets}}]
         """,
     ),
-)
-def _(pod: Pod) -> Iterator[Finding]:
+).check(Pod, when=("*.volumeMounts", "*.volumeDevices"))
+def _mount_without_volume(pod: Pod) -> Findings:
     volumes = {volume.get("name", ""): volume for volume in pod.data.get("volumes", ())}
     if not pod.intact("volumes") and (not volumes or "" in volumes):
         return
     present = {*volumes, *_operator_volumes(pod)}
-    for data, path in containers_of(pod):
+    for data, path in pod.container_settings:
         for index, mount in enumerate(data.get("volumeMounts", ())):
             name = mount.get("name", "")
             if name not in present and not _INJECTED.fullmatch(name):

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 
 from raywright.diagnostic import WARNING, quoted
-from raywright.objects.node import NEURON, Node, json_object, node_of, resource_map, whole_number
+from raywright.objects.kinds import NO_MAXIMUM
+from raywright.objects.node import NEURON, Node, json_object, resource_map, whole_number
 from raywright.objects.views import Cluster, Group, Worker
 from raywright.releases.ray import RayVersion, format_ray_version
-from raywright.rules.rule import Example, Finding, Topic
+from raywright.rules.rule import Example, Finding, Findings, Topic, field
 
 topic = Topic("Scaling")
 
-_UNBOUNDED = 2**31 - 1
 _READS_CPU_REQUESTS: RayVersion = (2, 41, 0)
 _HEAD_IS_HEADGROUP: RayVersion = (2, 40, 0)
 _COUNTS_HOSTS: RayVersion = (2, 43, 0)
@@ -42,8 +41,6 @@ def autoscaler_finds_cpus(node: Node) -> bool:
 
 @topic.rule(
     "autoscaler-cannot-read-group",
-    Group,
-    per_shape=True,
     why="""The autoscaler reads each group from the manifest, with no shell. It crashes unless it finds a CPU count,
     and whole numbers for all of Ray's resources.""",
     example=Example(
@@ -51,9 +48,9 @@ def autoscaler_finds_cpus(node: Node) -> bool:
         _autoscaled("""maxReplicas: 4\n  rayStartParams: {resources: "'{\\"disk\\": 0.5}'"}"""),
         _autoscaled("""maxReplicas: 4\n  rayStartParams: {resources: "'{\\"disk\\": 1}'"}"""),
     ),
-)
-def _(group: Group) -> Iterator[Finding]:
-    if not group.cluster.autoscaling or not (node := node_of(group)):
+).check(Group)
+def _autoscaler_cannot_read_group(group: Group) -> Findings:
+    if not group.cluster.autoscaling or not (node := group.node):
         return
     if not autoscaler_finds_cpus(node) and group.intact():
         message = f"the autoscaler finds no CPU count for {group.title}, so it crashes"
@@ -81,7 +78,6 @@ def _(group: Group) -> Iterator[Finding]:
 
 @topic.rule(
     "autoscaler-misses-device",
-    Worker,
     why="""The autoscaler reads GPUs and TPUs from a container's limits, but not MIG slices or Neuron cores. It starts
     no pod for a resource that it does not know a group to have.""",
     example=Example(
@@ -90,9 +86,9 @@ def _(group: Group) -> Iterator[Finding]:
         _autoscaled(f'maxReplicas: 4\n  rayStartParams: {{num-gpus: "1"}}\n  {_MIG_POD}'),
     ),
     severity=WARNING,
-)
-def _(group: Worker) -> Iterator[Finding]:
-    if not group.cluster.autoscaling or group.min_replicas == group.max_replicas or not (node := node_of(group)):
+).check(Worker)
+def _autoscaler_misses_device(group: Worker) -> Findings:
+    if not group.cluster.autoscaling or group.min_replicas == group.max_replicas or not (node := group.node):
         return
     if node.ray.limits.keys() <= _SEEN_BY_AUTOSCALER:
         return
@@ -112,19 +108,17 @@ def _(group: Worker) -> Iterator[Finding]:
 
 @topic.rule(
     "autoscaling-unbounded",
-    Worker,
     why="With no `maxReplicas` one runaway job can ask for pods until the Kubernetes cluster or the budget ends.",
     example=Example("cluster", _autoscaled("maxReplicas: null"), _autoscaled("maxReplicas: 8")),
     severity=WARNING,
-)
-def _(group: Worker) -> Iterator[Finding]:
-    if group.cluster.autoscaling and group.max_replicas >= _UNBOUNDED:
-        yield Finding(group.at("maxReplicas"), f"{group.title} can grow without limit", "set `maxReplicas`")
+).check(Worker)
+def _autoscaling_unbounded(group: Worker) -> Findings:
+    if group.cluster.autoscaling and group.max_replicas >= NO_MAXIMUM:
+        yield Finding(group.at("maxReplicas"), f"{group.title} can grow without limit", f"set {field('maxReplicas')}")
 
 
 @topic.rule(
     "autoscaling-off",
-    Cluster,
     why="A range of replicas and `autoscalerOptions` do nothing without `enableInTreeAutoscaling`.",
     example=Example(
         "cluster",
@@ -132,8 +126,8 @@ def _(group: Worker) -> Iterator[Finding]:
         "enableInTreeAutoscaling: true\n" + _fixed("replicas: 0, minReplicas: 0, maxReplicas: 4"),
     ),
     severity=WARNING,
-)
-def _(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster)
+def _autoscaling_off(cluster: Cluster) -> Findings:
     if cluster.autoscaling or not cluster.intact("enableInTreeAutoscaling"):
         return
     hint, spec_hint = "set `enableInTreeAutoscaling: true`", "remove `autoscaler: false`"
@@ -154,13 +148,11 @@ def _(cluster: Cluster) -> Iterator[Finding]:
 
 @topic.rule(
     "autoscaling-ineffective",
-    Cluster,
     why="An autoscaler needs a group with room to grow, a Ray that has the chosen version, and the Kubernetes API.",
     example=Example("cluster", _autoscaled("maxReplicas: 1"), _autoscaled("maxReplicas: 4")),
     severity=WARNING,
-    when="enableInTreeAutoscaling",
-)
-def _(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster, when=("enableInTreeAutoscaling",))
+def _autoscaling_ineffective(cluster: Cluster) -> Findings:
     if not cluster.autoscaling:
         return
     fixed = all(group.min_replicas == group.max_replicas for group in cluster.workers)
@@ -181,15 +173,12 @@ def _(cluster: Cluster) -> Iterator[Finding]:
 
 @topic.rule(
     "group-hosts",
-    Worker,
-    per_shape=True,
-    about="numOfHosts nodeSelector",
     why="""A group has `numOfHosts` pods for each replica. On a TPU slice that has to be the number of hosts in the
     slice, or its processes wait for each other for ever.""",
     example=Example("worker", "numOfHosts: 0", "numOfHosts: 1"),
     severity=WARNING,
-)
-def _(group: Worker) -> Iterator[Finding]:
+).check(Worker, when=("*.numOfHosts", "*.nodeSelector"))
+def _group_hosts(group: Worker) -> Findings:
     if group.hosts < 1:
         yield Finding(group.at("numOfHosts"), f"with {group.hosts} hosts {group.title} gets no pod", "write 1 or more")
     elif (
@@ -197,7 +186,9 @@ def _(group: Worker) -> Iterator[Finding]:
         and group.cluster.autoscaling
         and (group.cluster.running_version or _COUNTS_HOSTS) < _COUNTS_HOSTS
     ):
-        message = "before Ray 2.43 the autoscaler takes `maxReplicas` for pods, so it ends hosts that are in use"
+        message = (
+            f"before Ray 2.43 the autoscaler takes {field('maxReplicas')} for pods, so it ends hosts that are in use"
+        )
         yield Finding(group.at("numOfHosts"), message, "use a newer image")
     elif (topology := group.pod.get("nodeSelector", _TPU_TOPOLOGY)) and group.ray:
         chips = math.prod(whole_number(side) or 0 for side in topology.split("x")[:3])
@@ -210,7 +201,6 @@ def _(group: Worker) -> Iterator[Finding]:
 
 @topic.rule(
     "cluster-without-cpus",
-    Cluster,
     why="A task or a Serve replica needs one CPU unless its code says otherwise.",
     example=Example(
         "cluster",
@@ -218,12 +208,12 @@ def _(group: Worker) -> Iterator[Finding]:
         "workerGroupSpecs: null",
     ),
     severity=WARNING,
-)
-def _(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster)
+def _cluster_without_cpus(cluster: Cluster) -> Findings:
     if not cluster.head or cluster.head.start_params.get("num-cpus") != "0" or not cluster.intact("workerGroupSpecs"):
         return
     workers = [group for group in cluster.workers if group.max_replicas]
-    if all((node := node_of(group)) and not node.offers("CPU") for group in workers):
+    if all((node := group.node) and not node.offers("CPU") for group in workers):
         message = "the head offers no CPU and no worker does, so tasks and replicas stay pending"
         yield Finding(
             cluster.head.at("rayStartParams", "num-cpus"), message, "add a worker group, or remove `num-cpus`"

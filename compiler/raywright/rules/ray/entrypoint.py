@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import shlex
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from raywright.diagnostic import ERROR, WARNING, Severity, quoted
 from raywright.masking import mask_text
@@ -14,23 +14,23 @@ from raywright.objects.views import Job
 from raywright.releases.ray import LITERAL_ARGUMENTS
 from raywright.rules.ray.fit import driver_hosts
 from raywright.rules.ray.submission_route import Submitter, mount_holding, submitter_of
-from raywright.rules.rule import Example, Finding, Found, Rule, Topic, shared_pass
+from raywright.rules.rule import Example, Finding, Findings, Topic
 
 topic = Topic("Entrypoints")
 
-SYNTAX = topic.describe(
+SYNTAX = topic.rule(
     "entrypoint-syntax",
     why="""From KubeRay 1.3 the entrypoint is pasted into the middle of a bash script, where an open quote, a comment
     or a final `;` is a syntax error. On the cluster it runs under `/bin/sh`, which is not bash.""",
     example=Example("job", "entrypoint: 'python main.py # nightly'", "entrypoint: python main.py"),
 )
-SPLIT = topic.describe(
+SPLIT = topic.rule(
     "entrypoint-split",
     why="""From KubeRay 1.3 the submitter's bash takes `&&`, `;`, pipes, redirections and line breaks for itself. Only
     what stands before the first of them is sent to Ray.""",
     example=Example("job", "entrypoint: cd /app && python main.py", "entrypoint: bash -c 'cd /app && python main.py'"),
 )
-REWRITTEN = topic.describe(
+REWRITTEN = topic.rule(
     "entrypoint-rewritten",
     why="""The kubelet and the submitter's bash expand variables with the submitter's environment. The Ray CLI then
     quotes the words again: up to Ray 2.55 too weakly, and from 2.56 so that the cluster's shell expands nothing.""",
@@ -52,30 +52,29 @@ _QUOTED = r"""'[^']*+'|(?<!\\)"(?:[^"\\]|\\.)*+\""""
 _ASSIGNMENT = r"[A-Za-z_]\w*="
 
 
-@shared_pass(Job, when="entrypoint")
-def _entrypoint(job: Job) -> Found:
+@SYNTAX.check(Job, when=("entrypoint",))
+def _entrypoint(job: Job) -> Findings:
     text = job.data["entrypoint"].strip()
     if is_plain(text.replace(" ", "")) and text.partition(" ")[0] not in _ONLY_BASH:
         return
     submitter = submitter_of(job)
-    found: list[tuple[Rule, Finding]] = []
+    found: list[Finding] = []
     if job.mode == "HTTPMode":
         found = list(_on_cluster(read_line(text)))
     elif submitter and text:
         route = _through_bash if submitter.has_shell else _through_operator
         found = list(route(text, submitter)) or list(_halved_dollars(text))
-    for rule, finding in found:
-        if rule is REWRITTEN and mask_text(text) != text:
+    for finding in found:
+        if finding.rule is REWRITTEN and mask_text(text) != text:
             # The piece at fault could be part of the secret.
             finding = finding._replace(message="quotes or a `$` in it do not reach the cluster's shell as written")
-        yield rule, finding._replace(path=job.path + finding.path)
+        yield finding._replace(path=job.path + finding.path)
 
 
-def _on_cluster(line: Line) -> Found:
+def _on_cluster(line: Line) -> Findings:
     if line.unclosed:
-        yield (
-            SYNTAX,
-            Finding(_PATH, f"the {_OPENERS[line.unclosed]} is left open, so the job fails", "close or escape it"),
+        yield Finding(
+            _PATH, f"the {_OPENERS[line.unclosed]} is left open, so the job fails", "close or escape it", rule=SYNTAX
         )
         return
     program, starts_command = "", True
@@ -87,31 +86,31 @@ def _on_cluster(line: Line) -> Found:
             or (program, token.text) == _PIPEFAIL
         ):
             message = f"`{token.text}` is bash, but Ray runs the entrypoint with `/bin/sh`"
-            yield SYNTAX, Finding(_PATH, message, "put the whole command in `bash -c '...'`", severity=WARNING)
+            yield Finding(_PATH, message, "put the whole command in `bash -c '...'`", severity=WARNING, rule=SYNTAX)
             return
         starts_command = token.is_operator
 
 
-def _through_bash(text: str, submitter: Submitter) -> Found:
+def _through_bash(text: str, submitter: Submitter) -> Findings:
     # The script goes on with a blank, which a final backslash makes an argument.
     line = read_line(kubelet_expand(text, submitter.defines) + " ")
     operators = line.operators
     foreign = [part for part in line.expansions if not ((name := variable_name(part)) and submitter.defines(name))]
     if cause := _script_breaker(line):
-        yield SYNTAX, Finding(_PATH, f"{cause} breaks the submitter's script, so no job is submitted", _WRAP)
+        yield Finding(_PATH, f"{cause} breaks the submitter's script, so no job is submitted", _WRAP, rule=SYNTAX)
     elif separator := next((operator for operator in operators if operator in _SEPARATORS), None):
         name = "the line break" if separator == "\n" else f"`{separator}`"
         message = f"what follows {name} runs in the submitter pod, not on the cluster"
-        yield SPLIT, Finding(_PATH, message, _WRAP, severity=WARNING if _rest_suits_submitter(line) else ERROR)
+        yield Finding(_PATH, message, _WRAP, severity=WARNING if _rest_suits_submitter(line) else ERROR, rule=SPLIT)
     elif operators:
         message = f"`{operators[0]}` acts on `ray job submit` in the submitter pod, not on the job"
-        yield SPLIT, Finding(_PATH, message, _WRAP, severity=WARNING)
+        yield Finding(_PATH, message, _WRAP, severity=WARNING, rule=SPLIT)
     elif foreign:
         what = "is read" if variable_name(foreign[0]) else "is evaluated"
         message = f"{quoted(foreign[0])} {what} in the submitter pod, which has none of the cluster's environment"
-        yield REWRITTEN, Finding(_PATH, message, _WRAP)
+        yield Finding(_PATH, message, _WRAP, rule=REWRITTEN)
     elif text.endswith("\\") and line.words[-1].endswith(" "):
-        yield REWRITTEN, Finding(_PATH, "the final backslash adds a blank to the arguments", "remove it")
+        yield Finding(_PATH, "the final backslash adds a blank to the arguments", "remove it", rule=REWRITTEN)
     elif not line.expansions:
         yield from _through_cli(line, line.words, submitter)
 
@@ -135,20 +134,22 @@ def _script_breaker(line: Line) -> str | None:
     return "the unquoted `(`" if line.operators[:1] == ["("] else None
 
 
-def _through_operator(text: str, submitter: Submitter) -> Found:
+def _through_operator(text: str, submitter: Submitter) -> Findings:
     words = go_split(text)
     if words is None:
-        yield SYNTAX, Finding(_PATH, "a quote is left open, so the operator makes no submitter", "close or escape it")
+        yield Finding(
+            _PATH, "a quote is left open, so the operator makes no submitter", "close or escape it", rule=SYNTAX
+        )
         return
     written = read_line(kubelet_expand(text, submitter.defines))
     yield from _through_cli(written, [kubelet_expand(word, submitter.defines) for word in words], submitter)
 
 
-def _through_cli(written: Line, words: list[str], submitter: Submitter) -> Found:
+def _through_cli(written: Line, words: list[str], submitter: Submitter) -> Findings:
     """Compares what `written` means to a shell with what the Ray CLI makes of `words`."""
     if len(words) == 1 and " " in words[0]:
         message = f"the quotes make {quoted(words[0])} the name of one program, which is not found"
-        yield REWRITTEN, Finding(_PATH, message, "put `bash -c` in front, or drop the quotes", severity=ERROR)
+        yield Finding(_PATH, message, "put `bash -c` in front, or drop the quotes", severity=ERROR, rule=REWRITTEN)
         return
     joins: list[Callable[[list[str]], str]]
     if submitter.version:
@@ -162,7 +163,7 @@ def _through_cli(written: Line, words: list[str], submitter: Submitter) -> Found
             release = "up to Ray 2.55" if join is _weak_join else "from Ray 2.56"
             message = f"{release} the Ray CLI quotes the words anew, so {cause}"
             hint = _USE_HTTP if shell_script(words) or join is _weak_join else _WRAP
-            yield REWRITTEN, Finding(_PATH, message, hint, severity=severity if submitter.version else WARNING)
+            yield Finding(_PATH, message, hint, severity=severity if submitter.version else WARNING, rule=REWRITTEN)
             return
     yield from _on_cluster(written)
 
@@ -207,24 +208,22 @@ def _expands_alike(script: str, expansions: list[str]) -> bool:
     return sorted(unquoted) == sorted(expansions) and not names & set_here
 
 
-def _halved_dollars(text: str) -> Found:
+def _halved_dollars(text: str) -> Findings:
     # In a shell's script, doubling each `$` is the way to get it past the kubelet.
     if "$$" in text and not shell_script(read_line(text).words):
-        yield REWRITTEN, Finding(_PATH, "the kubelet turns `$$` into `$`", _USE_HTTP)
+        yield Finding(_PATH, "the kubelet turns `$$` into `$`", _USE_HTTP, rule=REWRITTEN)
 
 
 @topic.rule(
     "entrypoint-slip",
-    Job,
     why="""The entrypoint is the shell command of the driver itself. A script needs its interpreter, JSON needs quotes,
     and a backslash continues a line only where YAML keeps the line break.""",
     example=Example(
         "job", "entrypoint: >\n  python main.py \\\n  --epochs 3", "entrypoint: >\n  python main.py\n  --epochs 3"
     ),
     severity=WARNING,
-    when="entrypoint",
-)
-def _(job: Job) -> Iterator[Finding]:
+).check(Job, when=("entrypoint",))
+def _entrypoint_slip(job: Job) -> Findings:
     if job.mode != "HTTPMode" and not submitter_of(job):
         return
     text, path = job.data["entrypoint"].strip(), job.at("entrypoint")
@@ -245,7 +244,6 @@ def _(job: Job) -> Iterator[Finding]:
 
 @topic.rule(
     "entrypoint-not-mounted",
-    Job,
     why="The driver runs on the head, or on a pod that has what it reserves. Its script has to be there.",
     example=Example(
         "job",
@@ -270,9 +268,8 @@ def _(job: Job) -> Iterator[Finding]:
         """,
     ),
     severity=WARNING,
-    when="entrypoint",
-)
-def _(job: Job) -> Iterator[Finding]:
+).check(Job, when=("entrypoint",))
+def _entrypoint_not_mounted(job: Job) -> Findings:
     words = job.data["entrypoint"].split()[:3]
     script = next((word for word in words if word.startswith("/") and word.endswith((".py", ".sh"))), None)
     if not script or not job.own_cluster:

@@ -9,31 +9,31 @@ from typing import Any
 
 from raywright.diagnostic import WARNING, quoted
 from raywright.document import dig
-from raywright.objects.node import Node, node_of, resource_map
-from raywright.objects.views import Cluster, Job
+from raywright.objects.node import Node, resource_map
+from raywright.objects.views import Cluster, Job, RestRequest, Selection
 from raywright.quantity import format_bytes, format_count
 from raywright.rules.ray import serve_config
 from raywright.rules.ray.serve_config import NEVER_SCALES, Deployment, Need, deployment_example, deployments
-from raywright.rules.rule import Example, Finding, Found, Rule, Topic, shared_pass, under
+from raywright.rules.rule import Example, Finding, Findings, Rule, Topic, under
 
 topic = Topic("Drivers")
 
-DRIVER_FIT = topic.describe(
+DRIVER_FIT = topic.rule(
     "driver-fit",
     why="A driver runs in one pod. If none has all that it reserves, the job is pending until Ray gives up.",
     example=Example("job", "entrypointNumCpus: 3", "entrypointNumCpus: 2"),
 )
-DRIVER_RESOURCES = topic.describe(
+DRIVER_RESOURCES = topic.rule(
     "driver-resources",
     why="`entrypointResources` is a JSON object of custom resources, and more than one GPU comes in whole numbers.",
     example=Example("job", """entrypointResources: '{"CPU": 1}'""", "entrypointNumCpus: 1"),
 )
-REPLICA_FIT = serve_config.topic.describe(
+REPLICA_FIT = serve_config.topic.rule(
     "serve-replica-fit",
     why="A replica, or each of its bundles, has to fit in one pod, however much the cluster has in total.",
     example=deployment_example("ray_actor_options: {num_cpus: 3}", "ray_actor_options: {num_cpus: 2}"),
 )
-CAPACITY = serve_config.topic.describe(
+CAPACITY = serve_config.topic.rule(
     "serve-capacity",
     why="An application is not running until all of its replicas are, so the cluster at its largest has to hold them.",
     example=deployment_example(
@@ -47,20 +47,27 @@ _PRECISION = 1e-5
 _DRIVER_KEYS = {"CPU": "entrypointNumCpus", "GPU": "entrypointNumGpus"}
 
 
-@shared_pass(Job)
-def _job_driver(job: Job) -> Found:
+@DRIVER_FIT.check(Job)
+def _job_driver(job: Job) -> Findings:
     yield from under(job.path, _driver_value_faults(job.data))
     if job.own_cluster:
         yield from under(job.path, driver_misfit(job.data, job.own_cluster))
 
 
-def check_driver_fit(needs: Mapping[str, Any], cluster: Cluster) -> Found:
-    """The faults of the `entrypointNumCpus`, `entrypointNumGpus` and `entrypointResources` (JSON text) in `needs`."""
-    yield from _driver_value_faults(needs)
-    yield from driver_misfit(needs, cluster)
+@DRIVER_FIT.check(Selection)
+def _driver_on_selected_cluster(selection: Selection) -> Findings:
+    if selection.cluster:
+        yield from under(selection.job.path, driver_misfit(selection.job.data, selection.cluster))
 
 
-def driver_misfit(spec: Mapping[str, Any], cluster: Cluster) -> Found:
+@DRIVER_FIT.check(RestRequest)
+def _requested_driver(request: RestRequest) -> Findings:
+    if request.cluster:
+        yield from _driver_value_faults(request.driver)
+        yield from driver_misfit(request.driver, request.cluster)
+
+
+def driver_misfit(spec: Mapping[str, Any], cluster: Cluster) -> Findings:
     if needs := _driver_needs(spec):
         yield from _misfit(DRIVER_FIT, "the driver", needs, _nodes(cluster))
 
@@ -79,24 +86,24 @@ def _driver_needs(spec: Mapping[str, Any]) -> list[Need]:
     return [need for need in needs if need.amount > 0]
 
 
-def _driver_value_faults(spec: Mapping[str, Any]) -> Found:
+def _driver_value_faults(spec: Mapping[str, Any]) -> Findings:
     if (gpus := spec.get("entrypointNumGpus") or 0) > 1 and gpus % 1:
         message = f"Ray refuses {format_count(gpus)} GPUs: only a single GPU can be shared"
-        yield DRIVER_RESOURCES, Finding(("entrypointNumGpus",), message, "write a whole number")
+        yield Finding(("entrypointNumGpus",), message, "write a whole number", rule=DRIVER_RESOURCES)
     if not (text := spec.get("entrypointResources")):
         return
     custom = resource_map(text)
     if custom is None:
         message = f"{quoted(text)} is not a JSON object of amounts, so the job is never submitted"
         hint = """write it like `'{"name": 1}'`"""
-        yield DRIVER_RESOURCES, Finding(("entrypointResources",), message, hint, "give each resource a number")
+        yield Finding(("entrypointResources",), message, hint, "give each resource a number", rule=DRIVER_RESOURCES)
     elif built_in := next((name for name in (*_DRIVER_KEYS, "memory") if name in custom), None):
         hint = f"use `{_DRIVER_KEYS[built_in]}`" if built_in in _DRIVER_KEYS else "remove it"
         message = f"Ray refuses `{built_in}` as a custom resource, so the job fails"
-        yield DRIVER_RESOURCES, Finding(("entrypointResources",), message, hint)
+        yield Finding(("entrypointResources",), message, hint, rule=DRIVER_RESOURCES)
 
 
-def replica_misfits(config: dict[str, Any], cluster: Cluster) -> Found:
+def replica_misfits(config: dict[str, Any], cluster: Cluster) -> Findings:
     """What in a read Serve config finds no room on `cluster`."""
     nodes = _nodes(cluster)
     listed = list(deployments(config))
@@ -111,7 +118,7 @@ def replica_misfits(config: dict[str, Any], cluster: Cluster) -> Found:
             yield from _no_growth(deployment, cluster, running)
 
 
-def _deployment_misfit(deployment: Deployment, nodes: list[Node]) -> Found:
+def _deployment_misfit(deployment: Deployment, nodes: list[Node]) -> Findings:
     bundles = deployment.bundles
     if not bundles:
         yield from _misfit(REPLICA_FIT, f"a replica of {deployment.title}", deployment.actor_needs, nodes)
@@ -126,7 +133,7 @@ def _deployment_misfit(deployment: Deployment, nodes: list[Node]) -> Found:
                 break
 
 
-def _misfit(rule: Rule, subject: str, needs: list[Need], nodes: list[Node]) -> Found:
+def _misfit(rule: Rule, subject: str, needs: list[Need], nodes: list[Node]) -> Findings:
     if not needs or not nodes:
         return
     hosts = [node for node in nodes if _copies(needs, node)]
@@ -135,7 +142,7 @@ def _misfit(rule: Rule, subject: str, needs: list[Need], nodes: list[Node]) -> F
     wanted = " and ".join(_amount(need.resource, need.amount) for need in needs)
     if hosts:
         message = f"{subject} needs {wanted}, which only {hosts[0].group.title} has, and that never gets a pod"
-        yield rule, Finding(needs[0].path, message, "give the group a replica, or autoscale it", severity=WARNING)
+        yield Finding(needs[0].path, message, "give the group a replica, or autoscale it", severity=WARNING, rule=rule)
         return
     hint = "ask for less, or give a group's pods more"
     for need in needs:
@@ -144,13 +151,13 @@ def _misfit(rule: Rule, subject: str, needs: list[Need], nodes: list[Node]) -> F
             message = f"{subject} needs {_amount(need.resource, need.amount)}, but {supply}, so it stays pending"
             # With no limit, a pod that is steered to a GPU machine may see all of its devices.
             unsettled = need.resource == "GPU" and not most and any(node.picks_machines for node in nodes)
-            yield rule, Finding(need.path, message, hint, severity=WARNING if unsettled else None)
+            yield Finding(need.path, message, hint, severity=WARNING if unsettled else None, rule=rule)
             return
     message = f"{subject} needs {wanted}, which no pod has together, so it stays pending"
-    yield rule, Finding(needs[0].path, message, hint)
+    yield Finding(needs[0].path, message, hint, rule=rule)
 
 
-def _shortage(listed: list[Deployment], nodes: list[Node]) -> Found:
+def _shortage(listed: list[Deployment], nodes: list[Node]) -> Findings:
     hint = "lower the replicas or what each needs, or allow more workers"
     demand: Counter[str] = Counter()
     pods = sum(node.most_pods for node in nodes)
@@ -159,19 +166,19 @@ def _shortage(listed: list[Deployment], nodes: list[Node]) -> Found:
         replicas, bundles, needs = deployment.fewest_replicas, deployment.bundles, deployment.actor_needs
         if deployment.data.get("placement_group_strategy") == "STRICT_SPREAD" and len(bundles) > pods:
             message = f"{deployment.title} needs a pod for each of {len(bundles)} bundles, but there are at most {pods}"
-            yield CAPACITY, Finding((*deployment.path, "placement_group_strategy"), message, hint)
+            yield Finding((*deployment.path, "placement_group_strategy"), message, hint, rule=CAPACITY)
             return
         if (room := _room(deployment, nodes)) < replicas:
             message = f"{deployment.title} needs {replicas} replicas, but the cluster holds at most {room:.0f}"
             keys = ("autoscaling_config", "min_replicas") if deployment.autoscales else ("num_replicas",)
-            yield CAPACITY, Finding(deployment.path + keys, message, hint)
+            yield Finding(deployment.path + keys, message, hint, rule=CAPACITY)
             return
         if "ray_actor_options" not in deployment.data and not bundles and replicas > max(cpus, 1):
             message = (
                 f"unless its code says otherwise, {deployment.title} needs a CPU for each of {replicas} replicas, "
                 f"but the cluster has at most {format_count(cpus)}"
             )
-            yield CAPACITY, Finding(deployment.path, message, f"state `ray_actor_options.num_cpus`, or {hint}")
+            yield Finding(deployment.path, message, f"state `ray_actor_options.num_cpus`, or {hint}", rule=CAPACITY)
             return
         demand.update({resource: amount * replicas for resource, amount in _total(bundles or [needs]).items()})
     for resource, amount in demand.items():
@@ -181,7 +188,7 @@ def _shortage(listed: list[Deployment], nodes: list[Node]) -> Found:
                 f"the replicas need {_amount(resource, amount)} in all, but the cluster has at most "
                 f"{_amount(resource, supply)}, so some stay pending"
             )
-            yield CAPACITY, Finding(("applications",), message, hint)
+            yield Finding(("applications",), message, hint, rule=CAPACITY)
 
 
 def _room(deployment: Deployment, nodes: list[Node]) -> float:
@@ -191,7 +198,7 @@ def _room(deployment: Deployment, nodes: list[Node]) -> float:
     return sum(min(_copies(needs, node), per_pod) * node.most_pods for node in nodes)
 
 
-def _no_growth(deployment: Deployment, cluster: Cluster, nodes: list[Node]) -> Found:
+def _no_growth(deployment: Deployment, cluster: Cluster, nodes: list[Node]) -> Findings:
     """Both the deployment and a group have a range, but nothing adds pods."""
     if cluster.autoscaling or all(
         group.max_replicas <= max(group.replicas, group.min_replicas) for group in cluster.workers
@@ -201,10 +208,12 @@ def _no_growth(deployment: Deployment, cluster: Cluster, nodes: list[Node]) -> F
     if deployment.fewest_replicas <= room < most:
         message = f"{deployment.title} stops at {room:.0f} of {most:.0f} replicas, as no autoscaler adds pods"
         path = (*deployment.path, "autoscaling_config", "max_replicas")
-        yield NEVER_SCALES, Finding(path, message, "set `enableInTreeAutoscaling: true`", "remove `autoscaler: false`")
+        yield Finding(
+            path, message, "set `enableInTreeAutoscaling: true`", "remove `autoscaler: false`", rule=NEVER_SCALES
+        )
 
 
-def _model_shortage(config: dict[str, Any], nodes: list[Node]) -> Found:
+def _model_shortage(config: dict[str, Any], nodes: list[Node]) -> Findings:
     """Serve's LLM builder takes a GPU for each shard of a model."""
     supply = sum(node.offers("GPU") * node.most_pods for node in nodes)
     has_other_devices = any(node.may_have_unlisted_gpus for node in nodes)
@@ -220,28 +229,28 @@ def _model_shortage(config: dict[str, Any], nodes: list[Node]) -> Found:
             if short and not model.keys() & {"placement_group_config", "resources_per_bundle"}:
                 message = f"a replica of this model needs {shards} GPUs, but the cluster has at most {supply:.0f}"
                 path = ("applications", index, "args", "llm_configs", position, "engine_kwargs")
-                yield CAPACITY, Finding(path, message, "split the model less, or allow more GPUs")
+                yield Finding(path, message, "split the model less, or allow more GPUs", rule=CAPACITY)
 
 
-def _unmatched_labels(deployment: Deployment, nodes: list[Node]) -> Found:
+def _unmatched_labels(deployment: Deployment, nodes: list[Node]) -> Findings:
     options, path = deployment.data.get("ray_actor_options") or {}, (*deployment.path, "ray_actor_options")
     kind = options.get("accelerator_type")
     if kind and not any(node.names_accelerator(kind) or node.may_detect_accelerator for node in nodes):
         message = f"no running pod has an accelerator, and no group tells the autoscaler that it has {quoted(kind)}"
         hint = f"give a group the resource {quoted('accelerator_type:' + kind)}, or keep one of its pods running"
-        yield REPLICA_FIT, Finding((*path, "accelerator_type"), message, hint, severity=WARNING)
+        yield Finding((*path, "accelerator_type"), message, hint, severity=WARNING, rule=REPLICA_FIT)
     if options.get("fallback_strategy") or any(node.has_unlisted_labels for node in nodes):
         return
     for key, value in (options.get("label_selector") or {}).items():
         is_exact = value and not value.startswith(("!", "in(")) and not key.startswith("ray.io/")
         if is_exact and all(node.group.get("labels", key) != value for node in nodes):
             message = f"no group has the label {quoted(f'{key}={value}')}, so {deployment.title} stays pending"
-            yield REPLICA_FIT, Finding((*path, "label_selector", key), message, "add it to a group's `labels`")
+            yield Finding((*path, "label_selector", key), message, "add it to a group's `labels`", rule=REPLICA_FIT)
 
 
 def _nodes(cluster: Cluster) -> list[Node]:
     """None at all unless every group is complete enough to judge."""
-    nodes = [node for group in cluster.groups if (node := node_of(group))]
+    nodes = [node for group in cluster.groups if (node := group.node)]
     return nodes if cluster.head and len(nodes) == len(cluster.groups) and cluster.intact() else []
 
 

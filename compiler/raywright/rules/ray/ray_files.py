@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
 from raywright.diagnostic import WARNING, quoted
 from raywright.document import dig
-from raywright.objects.node import Node, node_of
+from raywright.objects.node import Node
 from raywright.objects.views import Group, Head
 from raywright.rules.ray.submission_route import mount_holding
-from raywright.rules.rule import Example, Finding, Topic
+from raywright.rules.rule import Example, Finding, Findings, Topic
 
 topic = Topic("Ray's files")
 
@@ -31,14 +30,12 @@ def _mounted(path: str, source: str = "emptyDir: {}") -> str:
 
 @topic.rule(
     "ray-install-hidden",
-    Group,
-    about="volumeMounts runAsUser",
     why=f"""Ray's images keep Python and Ray in `{_INSTALLATION}`, under the home of user 1000 and group 100. A
     volume over that folder hides them, and another user may not be let into it.""",
     example=Example("head-pod", _mounted("/home/ray"), _mounted("/home/ray/data")),
     severity=WARNING,
-)
-def _(group: Group) -> Iterator[Finding]:
+).check(Group, when=("*.volumeMounts", "*.runAsUser"))
+def _ray_install_hidden(group: Group) -> Findings:
     ray = group.ray
     if ray is None or ray.ray_version is None:
         return
@@ -56,15 +53,13 @@ def _(group: Group) -> Iterator[Finding]:
 
 @topic.rule(
     "ray-temp-volume",
-    Group,
-    about="volumes",
     why=f"""Each pod writes its sockets and logs to `{_TEMP}`, under the same names. A volume there has to be writable
     and the pod's own, and a sidecar sees the logs only through the volume that Ray writes to.""",
     example=Example("head-pod", _mounted("/tmp", "configMap: {name: code}"), _mounted("/tmp")),
     severity=WARNING,
-)
-def _(group: Group) -> Iterator[Finding]:
-    if "volumes" not in group.pod.data or not (node := node_of(group)):
+).check(Group, when=("*.volumes",))
+def _ray_temp_volume(group: Group) -> Findings:
+    if "volumes" not in group.pod.data or not (node := group.node):
         return
     if "temp-dir" in node.params or node.ray.env("RAY_TMPDIR") or node.ray.env("TMPDIR"):
         return
@@ -99,8 +94,6 @@ _FUSE_ANNOTATION = "gke-gcsfuse/volumes"
 
 @topic.rule(
     "bucket-without-sidecar",
-    Group,
-    about="csi",
     why=f"GKE mounts a bucket through a sidecar, which it adds only to a pod annotated with `{_FUSE_ANNOTATION}`.",
     example=Example(
         "worker",
@@ -109,8 +102,8 @@ _FUSE_ANNOTATION = "gke-gcsfuse/volumes"
         f"  spec:\n    volumes: [{{name: data, {_BUCKET}}}]",
     ),
     severity=WARNING,
-)
-def _(group: Group) -> Iterator[Finding]:
+).check(Group, when=("*.csi",))
+def _bucket_without_sidecar(group: Group) -> Findings:
     pod = group.pod
     for index, volume in enumerate(pod.data.get("volumes", ())):
         is_bucket = "csi" in volume and volume["csi"].get("driver") == "gcsfuse.csi.storage.gke.io"

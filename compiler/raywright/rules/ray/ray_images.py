@@ -3,27 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 
 from raywright.diagnostic import ERROR, WARNING, quoted
-from raywright.objects.views import Cluster, Container, Group, Job, Workload
-from raywright.releases.ray import TOKEN_AUTH, RayVersion, format_ray_version, image_ray_version, parse_ray_version
-from raywright.rules.rule import Example, Finding, Topic
+from raywright.objects.images import parse_image
+from raywright.objects.views import Cluster, Container, Group, Job, Selection, Workload
+from raywright.releases.ray import TOKEN_AUTH, RayVersion, format_ray_version, parse_ray_version
+from raywright.rules.rule import Example, Finding, Findings, Topic
 
 topic = Topic("Ray's images")
 
 _UNIFIED_HEALTH_CHECK: RayVersion = (2, 53, 0)
 _RAY_WORD = r"(?<![a-z])ray(?![a-z])|rayproject"
 _RAY_NAME = r"ray(?:-(?:head|worker|node))?|head|worker"
-_FLOATING = r"(?:.+/)?(?:rayproject|anyscale)/ray(?:-ml|-llm)?(?::(?:latest|nightly)(?:-[\w-]+)?)?"
-_RELEASE_TAG = r"([^@]+):(2\.[0-9]+\.[0-9]+)(?![0-9])"
-_BASE_IMAGE = r"(?:docker\.io/)?(?:(?:library/)?(?:python|ubuntu|debian|alpine|busybox)|nvidia/cuda)(?:[:@]|$)"
+_FLOATING_TAG = r"(?:(?:latest|nightly)(?:-[\w-]+)?)?"
+_RELEASE_TAG = r"2\.[0-9]+\.[0-9]+"
+_BASE_IMAGE = r"(?:docker\.io/)?(?:(?:library/)?(?:python|ubuntu|debian|alpine|busybox)|nvidia/cuda)"
 _PYTHON = r"-py3([0-9]+)(?![^-@])"
 
 
 @topic.rule(
     "ray-container-not-first",
-    Group,
     why="The operator starts Ray in a pod's first container, whatever that is.",
     example=Example(
         "head-pod",
@@ -39,8 +38,8 @@ _PYTHON = r"-py3([0-9]+)(?![^-@])"
         - {name: logs, image: "fluent/fluent-bit:3.2.2"}
         """,
     ),
-)
-def _(group: Group) -> Iterator[Finding]:
+).check(Group)
+def _ray_container_not_first(group: Group) -> Findings:
     first, others = group.ray, group.pod.containers[1:]
     if first is None or not others or re.fullmatch(_RAY_NAME, first.name) or re.search(_RAY_WORD, first.image):
         return
@@ -59,11 +58,10 @@ def _(group: Group) -> Iterator[Finding]:
 
 @topic.rule(
     "ray-version-mismatch",
-    Cluster,
     why="A worker joins only a head with the very same release of Ray and the same Python.",
     example=Example("worker-container", "image: rayproject/ray:2.55.0", "image: rayproject/ray:2.56.0-gpu"),
-)
-def _(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster)
+def _ray_version_mismatch(cluster: Cluster) -> Findings:
     head = cluster.head_container
     if head is None:
         return
@@ -83,7 +81,7 @@ def _(cluster: Cluster) -> Iterator[Finding]:
             certain = all(re.search(_PYTHON, container.image) for container in (ray, head))
             hint = "use the same `-py3...` suffix on every group"
             yield Finding(ray.at("image"), message, hint, severity=ERROR if certain else WARNING)
-    autoscaler = parse_ray_version(image_ray_version(cluster.get("autoscalerOptions", "image")))
+    autoscaler = parse_ray_version(parse_image(cluster.get("autoscalerOptions", "image")).ray_release)
     if cluster.autoscaling and autoscaler and autoscaler != head.ray_version:
         message = f"{_against(autoscaler, head.ray_version)}, so the autoscaler may not understand it"
         yield Finding(cluster.at("autoscalerOptions", "image"), message, "remove `image`", severity=WARNING)
@@ -101,32 +99,34 @@ def _pythons(container: Container) -> tuple[str, ...]:
     return ("3.9",) * (11 <= minor < 53) + ("3.10",) * (50 <= minor < 62)
 
 
-def _own_image_mismatches(cluster: Cluster, head: Container) -> Iterator[Finding]:
+def _own_image_mismatches(cluster: Cluster, head: Container) -> Findings:
     """A head's tag that repeats `rayVersion` shows that the tags of its repository are releases of Ray."""
-    heads = re.match(_RELEASE_TAG, head.image)
-    if heads is None or heads[2] != cluster.data.get("rayVersion"):
+    image = parse_image(head.image)
+    heads = re.match(_RELEASE_TAG, image.tag)
+    if heads is None or heads[0] != cluster.data.get("rayVersion"):
         return
     for ray in (group.ray for group in cluster.workers if group.ray):
-        own = re.match(_RELEASE_TAG, ray.image)
-        if own and own[2] != heads[2] and (own[1] == heads[1] or ray.ray_version):
-            message = f"by their tags this image has Ray {own[2]} and the head's has {heads[2]}, which cannot join up"
+        own = re.match(_RELEASE_TAG, parse_image(ray.image).tag)
+        if own and own[0] != heads[0] and (parse_image(ray.image).repository == image.repository or ray.ray_version):
+            message = f"by their tags this image has Ray {own[0]} and the head's has {heads[0]}, which cannot join up"
             yield Finding(ray.at("image"), message, "use the same release on every group", severity=WARNING)
 
 
 @topic.rule(
     "image-without-ray",
-    Workload,
     why="The operator runs the `ray` command in each group's first container and in the submitter, and installs "
     "nothing.",
     example=Example("worker-container", "image: python:3.11-slim", "image: rayproject/ray:2.56.0"),
     severity=WARNING,
-)
-def _(workload: Workload) -> Iterator[Finding]:
+).check(Workload)
+def _image_without_ray(workload: Workload) -> Findings:
     for pod in workload.pods if workload.is_ray else ():
         # With more containers, the fault is their order.
         if len(pod.containers) != 1 or (container := pod.containers[0]).ray_version:
             continue
-        if re.match(_BASE_IMAGE, container.image) and not container.data.keys() & {"command", "args"}:
+        if container.data.keys().isdisjoint(("command", "args")) and re.fullmatch(
+            _BASE_IMAGE, parse_image(container.image).repository
+        ):
             message = f"{quoted(container.image)} has no Ray, so the container exits with `ray: command not found`"
             yield Finding(container.at("image"), message, "use `rayproject/ray`, or an image with `ray[default]`")
 
@@ -140,20 +140,27 @@ def _submitter_on(release: str) -> str:
     """
 
 
-@topic.rule(
+SUBMITTER_VERSION = topic.rule(
     "submitter-ray-version",
-    Job,
     why="The submitter's Ray validates the runtime env and quotes the entrypoint by the rules of its own release.",
     example=Example("job", _submitter_on("2.46.0"), _submitter_on("2.56.0")),
     severity=WARNING,
-    when="submitterPodTemplate",
 )
-def _(job: Job) -> Iterator[Finding]:
+
+
+@SUBMITTER_VERSION.check(Job, when=("submitterPodTemplate",))
+def _submitter_ray_version(job: Job) -> Findings:
     if job.own_cluster:
         yield from submitter_mismatch(job, job.own_cluster)
 
 
-def submitter_mismatch(job: Job, cluster: Cluster) -> Iterator[Finding]:
+@SUBMITTER_VERSION.check(Selection)
+def _submitter_version_on_selected_cluster(selection: Selection) -> Findings:
+    if selection.cluster:
+        yield from submitter_mismatch(selection.job, selection.cluster)
+
+
+def submitter_mismatch(job: Job, cluster: Cluster) -> Findings:
     heads = cluster.running_version
     for own in job.submitter.containers[:1] if job.submitter and job.mode == "K8sJobMode" else ():
         if own.ray_version and heads and own.ray_version[:2] != heads[:2]:
@@ -163,13 +170,11 @@ def submitter_mismatch(job: Job, cluster: Cluster) -> Iterator[Finding]:
 
 @topic.rule(
     "ray-version-field",
-    Cluster,
     why="The operator never looks into an image: it chooses probes and allows features by `rayVersion` alone.",
     example=Example("cluster", "rayVersion: 2.52.0", "rayVersion: 2.56.0"),
     severity=WARNING,
-    when="rayVersion",
-)
-def _(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster, when=("rayVersion",))
+def _ray_version_field(cluster: Cluster) -> Findings:
     head, declared = cluster.head_container, cluster.declared_version
     if head is None or head.ray_version is None or declared is None:
         return
@@ -191,15 +196,14 @@ def _(cluster: Cluster) -> Iterator[Finding]:
 
 @topic.rule(
     "ray-image-floating",
-    Group,
     why="`latest` and `nightly` move. A pod that starts later gets another Ray than the head, and cannot join.",
     example=Example("worker-container", "image: rayproject/ray:latest", "image: rayproject/ray:2.56.0"),
     severity=WARNING,
-)
-def _(group: Group) -> Iterator[Finding]:
+).check(Group)
+def _ray_image_floating(group: Group) -> Findings:
     ray, head = group.ray, group.cluster.head_container
     if ray is None or ray.ray_version or (head and ray is not head and ray.image == head.image):
         return
-    if re.fullmatch(_FLOATING, ray.image):
+    if (image := parse_image(ray.image)).is_official and not image.digest and re.fullmatch(_FLOATING_TAG, image.tag):
         message = f"{quoted(ray.image)} has no fixed release of Ray, so pods can come to differ"
         yield Finding(ray.at("image"), message, "pin the tag to a release")

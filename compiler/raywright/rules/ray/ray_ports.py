@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
 
 from raywright.diagnostic import ERROR, WARNING, Severity, quoted
 from raywright.document import KeyPath, dig
-from raywright.objects.node import Node, node_of
+from raywright.objects.node import Node
 from raywright.objects.views import Container, Group, Head, Worker
-from raywright.rules.rule import Example, Finding, Topic
+from raywright.releases.kuberay import DASHBOARD_PORT
+from raywright.rules.rule import Example, Finding, Findings, Topic
 
 topic = Topic("Ray's ports")
 
@@ -25,7 +25,7 @@ _EVERY_NODE = {
     "dashboard-agent-grpc-port": 0,
     "runtime-env-agent-port": 0,
 }
-_HEAD = {"port": 6379, "dashboard-port": 8265, **_EVERY_NODE}
+_HEAD = {"port": 6379, "dashboard-port": DASHBOARD_PORT, **_EVERY_NODE}
 _PROBES = {"livenessProbe", "readinessProbe", "startupProbe"}
 _PROBED = ("port", "dashboard-port", "dashboard-agent-listen-port")
 _WORKER_PORTS = (10002, 19999)
@@ -69,15 +69,13 @@ def _dashboard_severity(head: Group) -> Severity:
 
 @topic.rule(
     "ray-port-clash",
-    Group,
-    per_shape=True,
     why="`ray start` exits if two of its parts get one port. Its worker processes reserve 10002 to 19999.",
     example=Example(
         "head", 'rayStartParams: {node-manager-port: "15000"}', 'rayStartParams: {node-manager-port: "8077"}'
     ),
-)
-def _(group: Group) -> Iterator[Finding]:
-    if not (_moves_ports(group) or len(group.pod.containers) > 1) or not (node := node_of(group)):
+).check(Group)
+def _ray_port_clash(group: Group) -> Findings:
+    if not (_moves_ports(group) or len(group.pod.containers) > 1) or not (node := group.node):
         return
     low, high = node.integer("min-worker-port", _WORKER_PORTS[0]), node.integer("max-worker-port", _WORKER_PORTS[1])
     bound = "min-worker-port" if "min-worker-port" in node.params else "max-worker-port"
@@ -108,14 +106,13 @@ def _(group: Group) -> Iterator[Finding]:
 
 @topic.rule(
     "probe-port-moved",
-    Group,
     why="""These versions' default probes call ports 52365 and 8265 whatever the start params say, so a pod that
     listens elsewhere is never ready and keeps being restarted.""",
     example=Example("head", 'rayStartParams: {dashboard-agent-listen-port: "52400"}', "rayStartParams: {}", "1.5"),
     until="1.5",
-)
-def _(group: Group) -> Iterator[Finding]:
-    node = node_of(group) if _moves_ports(group) else None
+).check(Group)
+def _probe_port_moved(group: Group) -> Findings:
+    node = group.node if _moves_ports(group) else None
     if node is None or {"livenessProbe", "readinessProbe"} <= node.ray.data.keys():
         return
     ports = ray_ports(node)
@@ -129,8 +126,6 @@ def _(group: Group) -> Iterator[Finding]:
 
 @topic.rule(
     "probe-port-closed",
-    Group,
-    about="livenessProbe readinessProbe startupProbe",
     why="A probe of one's own has to follow a moved port, and only the head has a dashboard and a GCS to probe.",
     example=Example(
         "worker-container",
@@ -138,10 +133,10 @@ def _(group: Group) -> Iterator[Finding]:
         "readinessProbe: {httpGet: {path: /api/local_raylet_healthz, port: 52365}}",
     ),
     severity=WARNING,
-)
-def _(group: Group) -> Iterator[Finding]:
+).check(Group, when=("*.livenessProbe", "*.readinessProbe", "*.startupProbe"))
+def _probe_port_closed(group: Group) -> Findings:
     probes = group.ray.data.keys() & _PROBES if group.ray else ()
-    if not probes or not (node := node_of(group)) or not node.uses_params:
+    if not probes or not (node := group.node) or not node.uses_params:
         return
     open_ports = {*ray_ports(node).values(), *_sidecar_ports(group)}
     # A port that only the pod can tell could be any.
@@ -160,8 +155,6 @@ def _(group: Group) -> Iterator[Finding]:
 
 @topic.rule(
     "ray-port-mismatch",
-    Group,
-    per_shape=True,
     why="""Services take their ports from the container, and Ray takes its own from the start params. The operator
     does not keep the two in step.""",
     example=Example(
@@ -170,9 +163,9 @@ def _(group: Group) -> Iterator[Finding]:
         "ports: [{name: dashboard, containerPort: 8265}]",
     ),
     severity=WARNING,
-)
-def _(group: Group) -> Iterator[Finding]:
-    if not (node := node_of(group)) or not ("ports" in node.ray.data or _moves_ports(group)):
+).check(Group)
+def _ray_port_mismatch(group: Group) -> Findings:
+    if not (node := group.node) or not ("ports" in node.ray.data or _moves_ports(group)):
         return
     for key, port in ray_ports(node).items():
         if key not in _PORT_NAMES or (key != "metrics-export-port" and not isinstance(group, Head)):
@@ -191,7 +184,6 @@ def _(group: Group) -> Iterator[Finding]:
 
 @topic.rule(
     "gcs-port-moved",
-    Head,
     why="""Workers join through the head Service. Unless that is headless, it passes on only the ports that the head
     declares. The autoscaler looks for the head on 6379.""",
     example=Example(
@@ -199,9 +191,9 @@ def _(group: Group) -> Iterator[Finding]:
         'serviceType: NodePort\nrayStartParams: {port: "6380"}',
         'serviceType: NodePort\nrayStartParams: {port: "6379"}',
     ),
-)
-def _(head: Head) -> Iterator[Finding]:
-    node = node_of(head) if "port" in head.start_params else None
+).check(Head)
+def _gcs_port_moved(head: Head) -> Findings:
+    node = head.node if "port" in head.start_params else None
     if node is None or not (port := node.integer("port")):
         return
     cluster, service, path = head.cluster, head.get("headService", "spec") or {}, head.at("rayStartParams", "port")
@@ -222,13 +214,11 @@ def _(head: Head) -> Iterator[Finding]:
 
 @topic.rule(
     "worker-cannot-resolve-head",
-    Worker,
-    about="dnsPolicy hostNetwork",
     why="Workers find the head by the name of its Service, which the DNS of a pod's machine does not know.",
     example=Example("worker-pod", "hostNetwork: true", "hostNetwork: true\ndnsPolicy: ClusterFirstWithHostNet"),
     severity=WARNING,
-)
-def _(group: Worker) -> Iterator[Finding]:
+).check(Worker, when=("*.dnsPolicy", "*.hostNetwork"))
+def _worker_cannot_resolve_head(group: Worker) -> Findings:
     pod = group.pod
     policy, on_host = pod.data.get("dnsPolicy", "ClusterFirst"), pod.data.get("hostNetwork")
     uses_node_dns = policy == "Default" or (on_host and policy == "ClusterFirst")
@@ -241,14 +231,12 @@ def _(group: Worker) -> Iterator[Finding]:
 
 @topic.rule(
     "dashboard-unreachable",
-    Head,
-    per_shape=True,
     why="The operator and the submitter run jobs and deploy applications through the dashboard, from other pods.",
     example=Example("head", "rayStartParams: {dashboard-host: 127.0.0.1}", "rayStartParams: {}"),
     severity=WARNING,
-)
-def _(head: Head) -> Iterator[Finding]:
-    if not head.start_params or not (node := node_of(head)):
+).check(Head)
+def _dashboard_unreachable(head: Head) -> Findings:
+    if not head.start_params or not (node := head.node):
         return
     host = node.option("dashboard-host")
     if (node.option("include-dashboard") or "").lower() in ("false", "0", "no", "off", "f", "n"):

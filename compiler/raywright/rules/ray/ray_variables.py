@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator
 
 from raywright.diagnostic import WARNING, quoted
-from raywright.objects.node import Node, node_of, whole_number
+from raywright.objects.node import Node, whole_number
 from raywright.objects.views import Group, Head
 from raywright.quantity import format_count
-from raywright.rules.rule import Example, Finding, Found, Topic, shared_pass
+from raywright.rules.rule import Example, Finding, Findings, Topic
 
 topic = Topic("Ray's variables")
 
@@ -19,14 +19,14 @@ def _example(bad: str, good: str) -> Example:
     return Example("head-container", f"env: [{bad}]", f"env: [{good}]")
 
 
-NOT_EXPANDED = topic.describe(
+NOT_EXPANDED = topic.rule(
     "env-not-expanded",
     why="""No shell reads a container's `env`. The kubelet replaces only `$(NAME)`, and only by an earlier entry, never
     by a variable of the image.""",
     example=_example("{name: PYTHONPATH, value: '/app:$PYTHONPATH'}", "{name: PYTHONPATH, value: /app}"),
     severity=WARNING,
 )
-VALUE = topic.describe(
+VALUE = topic.rule(
     "ray-env-value",
     why="""Nothing checks the variables that configure Ray. With a name in the wrong letter case, a value of the wrong
     form or on the wrong pod, the setting is lost or a process fails.""",
@@ -55,9 +55,9 @@ _SPELLINGS = {name.upper(): name for name in (*NODE_SETTINGS, "RAY_gcs_rpc_serve
 _DURATION = r"RAY_[a-z_]+_(?:s|ms|seconds)"
 
 
-@shared_pass(Group, about="env")
-def _variables(group: Group) -> Found:
-    if not (group.ray and "env" in group.ray.data) or not (node := node_of(group)):
+@VALUE.check(Group, when=("*.env",))
+def _variables(group: Group) -> Findings:
+    if not (group.ray and "env" in group.ray.data) or not (node := group.node):
         return
     entries = node.ray.data["env"]
     pending = {entry.get("name") for entry in entries}
@@ -65,9 +65,9 @@ def _variables(group: Group) -> Found:
         name, value, path = entry.get("name", ""), entry.get("value"), node.ray.at("env", index)
         if value and "$" in value:
             for message, hint in _unexpanded(node, name, value, pending):
-                yield NOT_EXPANDED, Finding(path, message, hint)
+                yield Finding(path, message, hint, rule=NOT_EXPANDED)
         elif value is not None and (fault := _value_fault(node, name, value)):
-            yield VALUE, Finding(path, *fault)
+            yield Finding(path, *fault)
         pending.discard(name)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from raywright.diagnostic import ERROR, WARNING, listing, quoted, suggest
 from raywright.document import KeyPath
-from raywright.objects.views import Cluster
+from raywright.objects.views import Cluster, RestRequest, Selection
 from raywright.releases.ray import RayVersion, format_ray_version
 from raywright.rules.ray.ray_variables import NODE_SETTINGS
 from raywright.rules.ray.shapes import (
@@ -26,49 +26,49 @@ from raywright.rules.ray.shapes import (
     Scalar,
     Since,
 )
-from raywright.rules.rule import Example, Finding, Found, Topic
+from raywright.rules.rule import Example, Finding, Findings, Topic, under
 
 topic = Topic("Runtime environments")
 
-UNKNOWN_KEY = topic.describe(
+UNKNOWN_KEY = topic.rule(
     "runtime-env-unknown-key",
     why="Ray ignores a key of a runtime env that it does not know. Inside `pip` and `uv` it fails the job instead.",
     example=Example("runtime-env", "packages: [pandas]", "pip: [pandas]"),
     severity=WARNING,
 )
-RAY_VERSION = topic.describe(
+RAY_VERSION = topic.rule(
     "runtime-env-ray-version",
     why="Keys, URI schemes and archive types come and go with Ray's releases.",
     example=Example("runtime-env", "working_dir: local:///app", "working_dir: s3://code/app.zip"),
 )
-VALUE = topic.describe(
+VALUE = topic.rule(
     "runtime-env-value",
     why="Ray accepts a job whose runtime env has a value of the wrong type, then fails it without a log.",
     example=Example("runtime-env", "env_vars: {EPOCHS: 10}", 'env_vars: {EPOCHS: "10"}'),
 )
-CONFLICT = topic.describe(
+CONFLICT = topic.rule(
     "runtime-env-conflict",
     why="Ray takes one of `pip`, `uv` and `conda`, and only `env_vars` and `config` beside a container image.",
     example=Example("runtime-env", "pip: [pandas]\nuv: [numpy]", "uv: [pandas, numpy]"),
 )
-URI = topic.describe(
+URI = topic.rule(
     "runtime-env-uri",
     why="A remote `working_dir` or module has to be an archive, under a scheme that Ray can download.",
     example=Example("runtime-env", "working_dir: s3://code/app/", "working_dir: s3://code/app.zip"),
 )
-LOCAL_PATH = topic.describe(
+LOCAL_PATH = topic.rule(
     "runtime-env-local-path",
     why="""A plain path is read by whatever submits the job: the submitter pod, which has none of the head's volumes.
     Over HTTP and in a Serve config nothing uploads it. No path is looked up in `working_dir`.""",
     example=Example("runtime-env", "pip: requirements.txt", "pip: [pandas==2.2.3]"),
     severity=WARNING,
 )
-RAY_PIN = topic.describe(
+RAY_PIN = topic.rule(
     "runtime-env-ray-pin",
     why="A runtime env cannot bring another release of Ray than the one that the cluster runs.",
     example=Example("runtime-env", "pip: ['ray[serve]==2.40.0']", "pip: ['ray[serve]']"),
 )
-EXPANSION = topic.describe(
+EXPANSION = topic.rule(
     "runtime-env-expansion",
     why="""Ray expands variables in `env_vars` on the node, in the order of their names. Neither `$$` nor a backslash
     stops that.""",
@@ -79,14 +79,14 @@ EXPANSION = topic.describe(
     ),
     severity=WARNING,
 )
-TOO_LATE = topic.describe(
+TOO_LATE = topic.rule(
     "runtime-env-variable-ignored",
     why="""`env_vars` reach only a job's own processes. Ray's daemons have read their settings before, and Ray sets
     `CUDA_VISIBLE_DEVICES` for each task and actor itself.""",
     example=Example("runtime-env", 'env_vars: {RAY_memory_usage_threshold: "0.9"}', 'env_vars: {EPOCHS: "10"}'),
     severity=WARNING,
 )
-NEEDS_PODMAN = topic.describe(
+NEEDS_PODMAN = topic.rule(
     "runtime-env-needs-podman",
     why="An image in a runtime env runs inside Ray's own container, under Podman. Ray's images do not have that.",
     example=Example("runtime-env", "image_uri: example.com/model:1", "pip: [pandas]"),
@@ -165,7 +165,21 @@ _REFERENCE = r"([\\$]?)\$\{?([A-Za-z_]\w*)"
 _IN_WORKING_DIR = "`-r ${RAY_RUNTIME_ENV_CREATE_WORKING_DIR}/requirements.txt`"
 
 
-def check_runtime_env(env: Any, ray_version: RayVersion | None) -> Found:
+@VALUE.check(RestRequest)
+def _requested_runtime_env(request: RestRequest) -> Findings:
+    return under(("runtimeEnv",), check_runtime_env(request.runtime_env, request.version))
+
+
+@RAY_VERSION.check(Selection)
+def _runtime_env_on_selected_cluster(selection: Selection) -> Findings:
+    """What only shows once the Ray version is known."""
+    if selection.cluster and isinstance(env := selection.job.runtime_env.value, dict):
+        known = {finding.path for finding in read_runtime_env(env, None).found}
+        found = read_runtime_env(env, selection.cluster.running_version).found
+        yield from under(selection.job.at("runtimeEnvYAML"), (each for each in found if each.path not in known))
+
+
+def check_runtime_env(env: Any, ray_version: RayVersion | None) -> Findings:
     """The faults of a runtime env that reaches Ray over HTTP. Paths lead from `env`."""
     reading = read_runtime_env(env, ray_version)
     yield from reading.found
@@ -177,10 +191,10 @@ def check_runtime_env(env: Any, ray_version: RayVersion | None) -> Found:
         if path[0] in ("working_dir", "py_modules"):
             message = f"{quoted(location)} is a plain path, which nothing uploads here, so Ray refuses it"
             hint = "give the URI of a .zip file; for code in the image, set `PYTHONPATH` in `env_vars` instead"
-            yield LOCAL_PATH, Finding(path, message, hint, severity=ERROR)
+            yield Finding(path, message, hint, severity=ERROR, rule=LOCAL_PATH)
         elif not location.startswith("/"):
             message = f"Ray looks for the file {quoted(location)} in the head's current folder, not in `working_dir`"
-            yield LOCAL_PATH, Finding(path, message, f"list the packages here, or as one item, {_IN_WORKING_DIR}")
+            yield Finding(path, message, f"list the packages here, or as one item, {_IN_WORKING_DIR}", rule=LOCAL_PATH)
 
 
 def read_runtime_env(env: Any, version: RayVersion | None) -> Reading:
@@ -195,13 +209,15 @@ def read_runtime_env(env: Any, version: RayVersion | None) -> Reading:
     return reading
 
 
-def missing_podman(env: dict[str, Any], cluster: Cluster | None) -> Found:
+def missing_podman(env: dict[str, Any], cluster: Cluster | None) -> Findings:
     head = cluster.head_container if cluster else None
     if head and head.ray_version and not head.data.keys() & {"command", "args"}:
         for key in ("image_uri", "container"):
             if env.get(key):
                 message = f"Ray runs `{key}` with Podman inside the pod, which the cluster's image lacks"
-                yield NEEDS_PODMAN, Finding((key,), message, "make it the image of the cluster, or add Podman to that")
+                yield Finding(
+                    (key,), message, "make it the image of the cluster, or add Podman to that", rule=NEEDS_PODMAN
+                )
 
 
 def local_paths(env: dict[str, Any]) -> Iterator[tuple[KeyPath, str]]:
@@ -230,47 +246,51 @@ def _installs(env: dict[str, Any]) -> Iterator[tuple[KeyPath, Any]]:
         yield ((installer, "packages"), value.get("packages")) if isinstance(value, dict) else ((installer,), value)
 
 
-def _conflicts(env: dict[str, Any]) -> Found:
+def _conflicts(env: dict[str, Any]) -> Findings:
     present = [key for key, value in env.items() if value is not None]
     installers = [key for key in present if key in ("pip", "uv", "conda")]
     if len(installers) > 1:
         message = f"Ray refuses a runtime env with {listing(installers, 'and')} together"
         hint = "keep one; a `conda` map can list pip's packages among its `dependencies`"
-        yield CONFLICT, Finding((installers[1],), message, hint)
+        yield Finding((installers[1],), message, hint, rule=CONFLICT)
     image = next((key for key in ("container", "image_uri") if env.get(key)), None)
     if image and (others := [key for key in present if key not in (image, "env_vars", "config")]):
         message = f"Ray refuses {listing(others, 'and')} beside `{image}`"
-        yield CONFLICT, Finding((others[0],), message, "build the code and packages into the image")
+        yield Finding((others[0],), message, "build the code and packages into the image", rule=CONFLICT)
 
 
-def _uri_faults(path: KeyPath, uri: re.Match[str], version: RayVersion | None) -> Found:
+def _uri_faults(path: KeyPath, uri: re.Match[str], version: RayVersion | None) -> Findings:
     scheme, location, shown = uri[1].lower(), uri[2], quoted(uri.string)
     archives = ARCHIVES | {".whl": 0} if path[0] == "py_modules" else ARCHIVES
     archive = next((ending for ending in archives if location.endswith(ending)), None)
     if scheme not in SCHEMES:
         hint = suggest(scheme, SCHEMES, "use `https`, `s3` or `gs`")
-        yield URI, Finding(path, f"Ray cannot download {shown}: it does not know the scheme {quoted(scheme)}", hint)
+        yield Finding(
+            path, f"Ray cannot download {shown}: it does not know the scheme {quoted(scheme)}", hint, rule=URI
+        )
     elif scheme == "gcs" and not location.startswith("//_ray_pkg_"):
         message = f"in {shown}, `gcs` means Ray's own store, which has no such package"
-        yield URI, Finding(path, message, "Google Cloud Storage is `gs://`", severity=WARNING)
+        yield Finding(path, message, "Google Cloud Storage is `gs://`", severity=WARNING, rule=URI)
     elif scheme == "local" and (archive or not location.startswith("///")):
         message = f"Ray refuses {shown}: a `local` URI names a folder by its absolute path"
-        yield URI, Finding(path, message, "write `local:///folder`, or `file:///code.zip` for an archive")
+        yield Finding(path, message, "write `local:///folder`, or `file:///code.zip` for an archive", rule=URI)
     elif scheme != "local" and not archive and "$" not in location:
         message = f"Ray refuses {shown}, as it is not an archive"
-        yield URI, Finding(path, message, "point to a .zip file that has one folder at its top")
+        yield Finding(path, message, "point to a .zip file that has one folder at its top", rule=URI)
     elif re.match(_WEB_PAGE, location) and "raw=" not in uri.string:
         message = f"{shown} is the web page that shows the file, not the archive"
-        yield URI, Finding(path, message, "write `/raw/` in place of `/blob/`", severity=WARNING)
+        yield Finding(path, message, "write `/raw/` in place of `/blob/`", severity=WARNING, rule=URI)
     elif version:
         for feature, minor in ((f"{scheme}://", SCHEMES[scheme]), (archive, archives.get(archive or "", 0))):
             if version < (2, minor, 0):
                 message = f"`{feature}` needs Ray 2.{minor}, so Ray {format_ray_version(version)} refuses {shown}"
-                yield RAY_VERSION, Finding(path, message, "use a .zip file on `https`, `s3` or `gs`, or a newer image")
+                yield Finding(
+                    path, message, "use a .zip file on `https`, `s3` or `gs`, or a newer image", rule=RAY_VERSION
+                )
                 break
 
 
-def _packages(env: dict[str, Any], version: RayVersion | None) -> Found:
+def _packages(env: dict[str, Any], version: RayVersion | None) -> Findings:
     for path, packages in _installs(env):
         for index, package in enumerate(packages if isinstance(packages, list) else ()):
             if package is None:
@@ -278,29 +298,31 @@ def _packages(env: dict[str, Any], version: RayVersion | None) -> Found:
             if (pin := re.match(_RAY_PIN, package)) and version and pin[1] != format_ray_version(version):
                 message = f"{quoted(package)} differs from the cluster's Ray {format_ray_version(version)}"
                 hint = "drop the pin, and choose the release through the image"
-                yield RAY_PIN, Finding((*path, index), f"{message}, so the runtime env fails", hint)
+                yield Finding((*path, index), f"{message}, so the runtime env fails", hint, rule=RAY_PIN)
             elif re.match(_SINGLE_EQUALS, package):
                 message = f"{quoted(package)} is not a requirement that `{path[0]}` can read, so the install fails"
-                yield VALUE, Finding((*path, index), message, "pin a version with `==`")
+                yield Finding((*path, index), message, "pin a version with `==`", rule=VALUE)
             elif re.fullmatch(_SEVERAL_PACKAGES, package):
                 message = f"{quoted(package)} is several requirements in one item, so the install fails"
-                yield VALUE, Finding((*path, index), message, "give each package an item of its own")
+                yield Finding((*path, index), message, "give each package an item of its own", rule=VALUE)
             elif re.match(_RELATIVE_INCLUDE, package):
                 message = f"{path[0]} does not run in `working_dir`, so it will not find the file of {quoted(package)}"
-                yield LOCAL_PATH, Finding((*path, index), message, f"list the packages, or write {_IN_WORKING_DIR}")
+                yield Finding(
+                    (*path, index), message, f"list the packages, or write {_IN_WORKING_DIR}", rule=LOCAL_PATH
+                )
 
 
-def _ignored_variables(env_vars: dict[str, str | None]) -> Found:
+def _ignored_variables(env_vars: dict[str, str | None]) -> Findings:
     for name, value in env_vars.items():
         if name in NODE_SETTINGS:
             message = f"Ray reads `{name}` when a pod starts, so it does nothing in a runtime env"
-            yield TOO_LATE, Finding(("env_vars", name), message, "set it in the containers' `env`")
+            yield Finding(("env_vars", name), message, "set it in the containers' `env`", rule=TOO_LATE)
         elif name == "CUDA_VISIBLE_DEVICES" and value and not any("_NOSET_" in other for other in env_vars):
             message = f"Ray overwrites `{name}` with the GPUs that it assigns"
-            yield TOO_LATE, Finding(("env_vars", name), message, "remove it, and ask Ray for GPUs")
+            yield Finding(("env_vars", name), message, "remove it, and ask Ray for GPUs", rule=TOO_LATE)
 
 
-def _expansions(env_vars: dict[str, str | None]) -> Found:
+def _expansions(env_vars: dict[str, str | None]) -> Findings:
     for name, value in env_vars.items():
         for escape, reference in re.findall(_REFERENCE, value or ""):
             if escape and reference.isupper():
@@ -310,5 +332,5 @@ def _expansions(env_vars: dict[str, str | None]) -> Found:
             else:
                 continue
             hint = "write the value out, or set it in the containers' `env`"
-            yield EXPANSION, Finding(("env_vars", name), message, hint)
+            yield Finding(("env_vars", name), message, hint, rule=EXPANSION)
             break

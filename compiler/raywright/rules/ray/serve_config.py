@@ -12,7 +12,7 @@ from raywright.releases.ray import RayVersion
 from raywright.rules.ray.runtime_env import check_runtime_env
 from raywright.rules.ray.serve_shapes import SERVE_CONFIG
 from raywright.rules.ray.shapes import Dialect, Reading
-from raywright.rules.rule import Example, Finding, Found, Topic, under
+from raywright.rules.rule import Example, Finding, Findings, Topic, under
 
 topic = Topic("Serve configs")
 
@@ -33,24 +33,24 @@ def deployment_example(bad: str, good: str) -> Example:
     return application_example(_nested(start, bad), _nested(start, good))
 
 
-UNKNOWN_KEY = topic.describe(
+UNKNOWN_KEY = topic.rule(
     "serve-unknown-key",
     why="Serve drops a misspelt or misplaced key without a word, and its default applies. A few maps refuse one.",
     example=deployment_example("num_gpus: 0", "ray_actor_options: {num_gpus: 0}"),
     severity=WARNING,
 )
-RAY_VERSION = topic.describe(
+RAY_VERSION = topic.rule(
     "serve-ray-version",
     why="Serve drops a key that its release does not have yet, or has no longer.",
     example=deployment_example("max_concurrent_queries: 20", "max_ongoing_requests: 20"),
     severity=WARNING,
 )
-VALUE = topic.describe(
+VALUE = topic.rule(
     "serve-value",
     why="Nothing reads a Serve config until its cluster is up. One missing or wrong value then stops the deploy.",
     example=application_example("route_prefix: api", "route_prefix: /api"),
 )
-CONFLICT = topic.describe(
+CONFLICT = topic.rule(
     "serve-conflict",
     why="Serve refuses options that contradict each other.",
     example=deployment_example(
@@ -58,7 +58,7 @@ CONFLICT = topic.describe(
         "autoscaling_config: {min_replicas: 2, max_replicas: 4}",
     ),
 )
-DUPLICATE = topic.describe(
+DUPLICATE = topic.rule(
     "serve-duplicate",
     why="Serve refuses two applications with one name or route. Left out, these are `default` and `/`.",
     example=Example(
@@ -67,7 +67,7 @@ DUPLICATE = topic.describe(
         "applications:\n- {name: api, import_path: api.app}\n- {name: admin, import_path: admin.app, route_prefix: /a}",
     ),
 )
-NEVER_SCALES = topic.describe(
+NEVER_SCALES = topic.rule(
     "serve-never-scales",
     why="""A deployment cannot scale up if `max_replicas` is left at 1, or if its target is more requests than a
     replica accepts.""",
@@ -147,7 +147,7 @@ def read_serve_config(config: Any, version: RayVersion | None) -> Reading:
     if isinstance(config, dict) and "import_path" in config and "applications" not in config:
         reading = Reading({"applications": []}, _DIALECT, version)
         message = "this is the old form of a Serve config, for one application, which Serve no longer takes"
-        reading.found.append((VALUE, Finding(("import_path",), message, "make it an item of `applications`")))
+        reading.found.append(Finding(("import_path",), message, "make it an item of `applications`", rule=VALUE))
         return reading
     reading = Reading(config, _DIALECT, version)
     reading.found += _cross_checks(reading.value, config, version)
@@ -164,7 +164,7 @@ def _maps(parent: dict[str, Any], key: str, path: KeyPath) -> list[tuple[KeyPath
     return [((*path, key, index), item) for index, item in enumerate(parent.get(key) or ()) if item is not None]
 
 
-def _cross_checks(config: dict[str, Any], written: Any, version: RayVersion | None) -> Found:
+def _cross_checks(config: dict[str, Any], written: Any, version: RayVersion | None) -> Findings:
     applications = _maps(config, "applications", ())
     yield from _duplicates(applications, "name", "default")
     yield from _duplicates(applications, "route_prefix", "/")
@@ -184,10 +184,10 @@ def _cross_checks(config: dict[str, Any], written: Any, version: RayVersion | No
     http = config.get("http_options") or {}
     for key, other in (("ssl_keyfile", "ssl_certfile"), ("ssl_certfile", "ssl_keyfile")):
         if http.get(key) and not dig(written, "http_options", other):
-            yield CONFLICT, Finding(("http_options", key), f"Serve refuses `{key}` without `{other}`", "set both")
+            yield Finding(("http_options", key), f"Serve refuses `{key}` without `{other}`", "set both", rule=CONFLICT)
 
 
-def _duplicates(applications: list[tuple[KeyPath, dict[str, Any]]], key: str, default: str) -> Found:
+def _duplicates(applications: list[tuple[KeyPath, dict[str, Any]]], key: str, default: str) -> Findings:
     seen = set()
     for path, application in applications:
         value = application.get(key, default)
@@ -195,69 +195,73 @@ def _duplicates(applications: list[tuple[KeyPath, dict[str, Any]]], key: str, de
             origin = "" if key in application else ", the default,"
             message = f"the `{key}` {quoted(value)}{origin} is an earlier application's too, so Serve refuses them all"
             hint = f"give each its own `{key}`" + ("" if key == "name" else ", or `null` for no HTTP route")
-            yield DUPLICATE, Finding((*path, key), message, hint)
+            yield Finding((*path, key), message, hint, rule=DUPLICATE)
         seen.add(value)
 
 
-def _application_faults(application: dict[str, Any], path: KeyPath) -> Found:
+def _application_faults(application: dict[str, Any], path: KeyPath) -> Findings:
     for key in ("host", "port"):
         if key in application:
             message = f"Serve refuses `{key}` on an application"
-            yield CONFLICT, Finding((*path, key), message, "move it to `http_options`")
+            yield Finding((*path, key), message, "move it to `http_options`", rule=CONFLICT)
     import_path = application.get("import_path") or ""
     if "/" in import_path or ".py:" in import_path:
         message = f"{quoted(import_path)} names a file, but Serve imports a module"
         hint = "write `package.module:attribute`, with dots and without `.py`"
-        yield VALUE, Finding((*path, "import_path"), message, hint, severity=None if "/" in import_path else WARNING)
+        yield Finding(
+            (*path, "import_path"), message, hint, severity=None if "/" in import_path else WARNING, rule=VALUE
+        )
     names = set()
     for deployment_path, data in _maps(application, "deployments", path):
         deployment = Deployment(data, deployment_path)
         if data.get("name") and data["name"] in names:
             message = f"{deployment.title} is listed twice, so one entry overrides the other"
-            yield DUPLICATE, Finding((*deployment_path, "name"), message, "merge the two", severity=WARNING)
+            yield Finding((*deployment_path, "name"), message, "merge the two", severity=WARNING, rule=DUPLICATE)
         names.add(data.get("name"))
         if application.get("external_scaler_enabled") and deployment.autoscales:
             message = f"Serve refuses `external_scaler_enabled`, as {deployment.title} scales by itself"
-            yield CONFLICT, Finding((*path, "external_scaler_enabled"), message, "keep one of the two")
+            yield Finding((*path, "external_scaler_enabled"), message, "keep one of the two", rule=CONFLICT)
 
 
-def _option_conflicts(deployment: Deployment) -> Found:
+def _option_conflicts(deployment: Deployment) -> Findings:
     data, path = deployment
     if isinstance(data.get("num_replicas"), int) and deployment.autoscales:
         message = f"Serve refuses `num_replicas: {data['num_replicas']}` beside `autoscaling_config`"
-        yield CONFLICT, Finding((*path, "num_replicas"), message, "remove it, or write `num_replicas: auto`")
+        yield Finding((*path, "num_replicas"), message, "remove it, or write `num_replicas: auto`", rule=CONFLICT)
     for key, other in _EXCLUSIVE:
         if data.get(key) is not None and data.get(other) is not None:
-            yield CONFLICT, Finding((*path, key), f"Serve refuses `{key}` beside `{other}`", "keep one of the two")
+            yield Finding((*path, key), f"Serve refuses `{key}` beside `{other}`", "keep one of the two", rule=CONFLICT)
     for name in dig(data, "ray_actor_options", "resources") or ():
         if name in _ACTOR_RESOURCES:
             message = f"Ray refuses `{name}` as a custom resource"
             hint = f"use `{_ACTOR_RESOURCES[name]}`"
-            yield CONFLICT, Finding((*path, "ray_actor_options", "resources", name), message, hint)
+            yield Finding((*path, "ray_actor_options", "resources", name), message, hint, rule=CONFLICT)
     if 0 < (memory := dig(data, "ray_actor_options", "memory") or 0) < _LEAST_MEANT_MEMORY:
         message = f"`memory` is in bytes, so {format_count(memory)} reserves next to nothing"
         hint = "write bytes, such as `2000000000`"
-        yield VALUE, Finding((*path, "ray_actor_options", "memory"), message, hint, severity=WARNING)
+        yield Finding((*path, "ray_actor_options", "memory"), message, hint, severity=WARNING, rule=VALUE)
     if size := dig(data, "gang_scheduling_config", "gang_size"):
         bounds = [("autoscaling_config", f"{bound}_replicas") for bound in ("min", "max", "initial")]
         for keys in (("num_replicas",), *bounds):
             if isinstance(count := dig(data, *keys), int | float) and count % size:
                 message = f"Serve refuses {format_count(count)} replicas in gangs of {format_count(size)}"
-                yield CONFLICT, Finding(path + keys, message, "make it a multiple of `gang_size`")
+                yield Finding(path + keys, message, "make it a multiple of `gang_size`", rule=CONFLICT)
 
 
-def _bundle_conflicts(deployment: Deployment) -> Found:
+def _bundle_conflicts(deployment: Deployment) -> Findings:
     data, path = deployment
     bundles, key = data.get("placement_group_bundles") or [], "placement_group_bundle_label_selector"
     if data.get(key) is not None and "placement_group_bundles" not in data:
-        yield CONFLICT, Finding((*path, key), f"Serve refuses `{key}` without bundles", "add `placement_group_bundles`")
+        yield Finding(
+            (*path, key), f"Serve refuses `{key}` without bundles", "add `placement_group_bundles`", rule=CONFLICT
+        )
     elif data.get(key) is not None and bundles and len(data[key]) not in (1, len(bundles)):
         message = f"Serve refuses {len(data[key])} label selectors for {len(bundles)} bundles"
-        yield CONFLICT, Finding((*path, key), message, "give one for all bundles, or one for each")
+        yield Finding((*path, key), message, "give one for all bundles, or one for each", rule=CONFLICT)
     if data.get("placement_group_strategy") and not data.keys() & {"placement_group_bundles", "gang_scheduling_config"}:
         message = "unless the code gives bundles, Serve refuses `placement_group_strategy`"
         hint = "add `placement_group_bundles`; to spread replicas, use `max_replicas_per_node`"
-        yield CONFLICT, Finding((*path, "placement_group_strategy"), message, hint, severity=WARNING)
+        yield Finding((*path, "placement_group_strategy"), message, hint, severity=WARNING, rule=CONFLICT)
     if bundles and bundles[0] is not None:
         for need in deployment.actor_needs:
             reserved = bundles[0].get(need.resource, 0)
@@ -267,11 +271,11 @@ def _bundle_conflicts(deployment: Deployment) -> Found:
                     f"which has {format_count(reserved)}, so the deploy fails"
                 )
                 hint = "cover all of `ray_actor_options` in the first bundle; `num_cpus` is 1 unless set"
-                yield CONFLICT, Finding((*path, "placement_group_bundles", 0), message, hint)
+                yield Finding((*path, "placement_group_bundles", 0), message, hint, rule=CONFLICT)
                 break
 
 
-def _bound_faults(deployment: Deployment) -> Found:
+def _bound_faults(deployment: Deployment) -> Findings:
     scaling, path = deployment.scaling, (*deployment.path, "autoscaling_config")
     default_most = 100 if deployment.data.get("num_replicas") == "auto" else 1
     fewest, most = scaling.get("min_replicas", 1), scaling.get("max_replicas", default_most)
@@ -281,17 +285,17 @@ def _bound_faults(deployment: Deployment) -> Found:
     maximum = f"`max_replicas` {format_count(most)}" + ("" if "max_replicas" in scaling else ", its default")
     if fewest > most:
         message = f"`min_replicas` {format_count(fewest)} is above {maximum}, so the deploy fails"
-        yield CONFLICT, Finding((*path, "min_replicas"), message, "raise `max_replicas`")
+        yield Finding((*path, "min_replicas"), message, "raise `max_replicas`", rule=CONFLICT)
     elif initial is not None and not fewest <= initial <= most:
         bound = f"above {maximum}" if initial > most else f"below `min_replicas` {format_count(fewest)}"
         message = f"`initial_replicas` {format_count(initial)} is {bound}, so the deploy fails"
-        yield CONFLICT, Finding((*path, "initial_replicas"), message, "keep it within the bounds")
+        yield Finding((*path, "initial_replicas"), message, "keep it within the bounds", rule=CONFLICT)
     elif fewest == most and "max_replicas" not in scaling and not isinstance(deployment.data.get("num_replicas"), int):
         message = f"{deployment.title} never scales, as it starts at {maximum}"
-        yield NEVER_SCALES, Finding(path, message, "set `max_replicas`")
+        yield Finding(path, message, "set `max_replicas`", rule=NEVER_SCALES)
 
 
-def _target_faults(deployment: Deployment, version: RayVersion | None) -> Found:
+def _target_faults(deployment: Deployment, version: RayVersion | None) -> Findings:
     target = deployment.scaling.get("target_ongoing_requests", 2)
     default = 100 if version and version < _MAX_ONGOING_REQUESTS_LOWERED else _DEFAULT_MAX_ONGOING_REQUESTS
     limit = deployment.data.get("max_ongoing_requests", default)
@@ -302,4 +306,4 @@ def _target_faults(deployment: Deployment, version: RayVersion | None) -> Found:
             f"accepts{'' if written else ' unless its code says otherwise'}, so {deployment.title} scales late or never"
         )
         path = (*deployment.path, "autoscaling_config", "target_ongoing_requests")
-        yield NEVER_SCALES, Finding(path, message, "set the deployment's `max_ongoing_requests` above the target")
+        yield Finding(path, message, "set the deployment's `max_ongoing_requests` above the target", rule=NEVER_SCALES)

@@ -6,32 +6,30 @@ from typing import Any
 
 from raywright.diagnostic import ERROR, WARNING, quoted
 from raywright.document import dig
-from raywright.objects.node import node_of
-from raywright.objects.views import Cluster, Service
-from raywright.releases.ray import RayVersion
+from raywright.objects.views import Cluster, RestRequest, Service
 from raywright.rules.ray.fit import replica_misfits
 from raywright.rules.ray.ray_ports import LOOPBACK, named_port, ray_ports
 from raywright.rules.ray.runtime_env import missing_podman
-from raywright.rules.ray.serve_config import application_example, read_serve_config, topic
+from raywright.rules.ray.serve_config import VALUE, application_example, read_serve_config, topic
 from raywright.rules.ray.shapes import parse_faults
-from raywright.rules.rule import Example, Finding, Found, shared_pass, under
+from raywright.rules.rule import Example, Finding, Findings, under
 
 _ONE_APPLICATION = "applications: [{import_path: main.app}]"
 _SERVE_PORT = 8000
 _GRPC_PORT = 9000
 
-YAML = topic.describe(
+YAML = topic.rule(
     "serve-config-yaml",
     why="To the API server `serveConfigV2` is any string. The operator reads it only once the cluster is up.",
     example=application_example("args: {size: 1", "args: {size: 1}"),
 )
-NO_APPLICATIONS = topic.describe(
+NO_APPLICATIONS = topic.rule(
     "serve-no-applications",
     why="A RayService is ready only when an application runs.",
     example=Example("serve-config", "applications: []", _ONE_APPLICATION),
     severity=WARNING,
 )
-PORT = topic.describe(
+PORT = topic.rule(
     "serve-port",
     why="""Serve listens where its config says. The Service and the health checks use each container's port named
     `serve`, or else 8000. Nothing keeps the two in step.""",
@@ -41,7 +39,7 @@ PORT = topic.describe(
         "ports: [{name: dashboard, containerPort: 8265}, {name: serve, containerPort: 8000}]",
     ),
 )
-PROXY = topic.describe(
+PROXY = topic.rule(
     "serve-proxy-unreachable",
     why="Traffic reaches Serve through a proxy on each pod, and a worker is ready only if its own proxy answers.",
     example=Example(
@@ -53,30 +51,31 @@ PROXY = topic.describe(
 )
 
 
-def check_serve_config(config: Any, ray_version: RayVersion | None, cluster: Cluster | None) -> Found:
-    """The faults of a Serve config, and what of it `cluster` has no room for. Paths lead from `config`."""
-    reading = read_serve_config(config, ray_version)
-    yield from reading.found
-    if cluster:
-        yield from replica_misfits(reading.value, cluster)
+@VALUE.check(RestRequest)
+def _requested_serve_config(request: RestRequest) -> Findings:
+    if request.serve_config is not None:
+        reading = read_serve_config(request.serve_config, request.version)
+        yield from under(("serve",), reading.found)
+        if request.cluster:
+            yield from under(("serve",), replica_misfits(reading.value, request.cluster))
 
 
-@shared_pass(Service)
-def _faults(service: Service) -> Found:
+@YAML.check(Service)
+def _faults(service: Service) -> Findings:
     config, path = service.serve_config.value, service.at("serveConfigV2")
     yield from under(service.path, parse_faults(YAML, service.serve_config, "serveConfigV2", "nothing is deployed"))
     if config is None and service.serve_config.diagnostics:
         return
     if config is None or dig(config, "applications") == []:
         message = "the service has no application, so it never becomes ready"
-        yield NO_APPLICATIONS, Finding(path, message, "list one under `applications`")
+        yield Finding(path, message, "list one under `applications`", rule=NO_APPLICATIONS)
         return
     if dig(config, "target_capacity") == 0:
         message = "with a `target_capacity` of 0 no deployment gets a replica"
-        yield NO_APPLICATIONS, Finding((*path, "target_capacity"), message, "remove it; 100 is full size")
+        yield Finding((*path, "target_capacity"), message, "remove it; 100 is full size", rule=NO_APPLICATIONS)
     cluster = service.cluster
     reading = read_serve_config(config, cluster.running_version if cluster else None)
-    yield from under(path, iter(reading.found))
+    yield from under(path, reading.found)
     if cluster:
         yield from under(path, replica_misfits(reading.value, cluster))
         yield from under(path, _proxy_faults(service, cluster, reading.value))
@@ -87,7 +86,7 @@ def _faults(service: Service) -> Found:
                 yield from under((*path, "applications", index, "runtime_env"), missing_podman(env, cluster))
 
 
-def _blind_probes(cluster: Cluster, config: dict[str, Any]) -> Found:
+def _blind_probes(cluster: Cluster, config: dict[str, Any]) -> Findings:
     """The default probe keeps requests from a worker that has no replica, and so no proxy."""
     if config.get("proxy_location") not in (None, "EveryNode"):
         return
@@ -95,37 +94,36 @@ def _blind_probes(cluster: Cluster, config: dict[str, Any]) -> Found:
         probe = str(ray.data["readinessProbe"])
         if "raylet_healthz" in probe and "/-/" not in probe:
             message = "this probe does not check Serve's proxy, so a worker that has none is sent requests"
-            yield PROXY, Finding(ray.at("readinessProbe"), message, "also call `/-/healthz` on Serve's port")
+            yield Finding(ray.at("readinessProbe"), message, "also call `/-/healthz` on Serve's port", rule=PROXY)
 
 
-def _proxy_faults(service: Service, cluster: Cluster, config: dict[str, Any]) -> Found:
+def _proxy_faults(service: Service, cluster: Cluster, config: dict[str, Any]) -> Findings:
     location, host = config.get("proxy_location"), dig(config, "http_options", "host")
     probed = [group for group in cluster.workers if group.ray and "readinessProbe" not in group.ray.data]
     if host in LOOPBACK:
         message = f"Serve listens on {quoted(host)} only, so no request from outside the pod reaches it"
-        yield PROXY, Finding(("http_options", "host"), message, "remove `host`, or use `0.0.0.0`")
+        yield Finding(("http_options", "host"), message, "remove `host`, or use `0.0.0.0`", rule=PROXY)
     if location == "Disabled":
         message = "with `Disabled` no pod has a proxy, so the service gets no endpoint and never becomes ready"
-        yield PROXY, Finding(("proxy_location",), message, "use `EveryNode`")
+        yield Finding(("proxy_location",), message, "use `EveryNode`", rule=PROXY)
     elif location == "HeadOnly" and service.data.get("excludeHeadPodFromServeSvc"):
         message = "with `HeadOnly` the only proxy is on the head, which `excludeHeadPodFromServeSvc` keeps traffic from"
-        yield PROXY, Finding(("proxy_location",), message, "use `EveryNode`", severity=ERROR)
+        yield Finding(("proxy_location",), message, "use `EveryNode`", severity=ERROR, rule=PROXY)
     elif location == "HeadOnly" and probed:
         message = f"with `HeadOnly` the pods of {probed[0].title} have no proxy, so they never become ready"
-        yield (
-            PROXY,
-            Finding(("proxy_location",), message, "use `EveryNode`, or give workers their own `readinessProbe`"),
+        yield Finding(
+            ("proxy_location",), message, "use `EveryNode`, or give workers their own `readinessProbe`", rule=PROXY
         )
 
 
-def _port_faults(service: Service, cluster: Cluster, config: dict[str, Any]) -> Found:
+def _port_faults(service: Service, cluster: Cluster, config: dict[str, Any]) -> Findings:
     written = (config.get("http_options") or {}).get("port", _SERVE_PORT)
-    if written is None or not cluster.head or not (head := node_of(cluster.head)):
+    if written is None or not cluster.head or not (head := cluster.head.node):
         return
     port, config_path = int(written), service.at("serveConfigV2", "http_options", "port")
     if owner := next((key for key, number in ray_ports(head).items() if number == port), None):
         message = f"Serve cannot listen on {port}, which is Ray's `{owner}`"
-        yield PORT, Finding(config_path, message, "choose another port")
+        yield Finding(config_path, message, "choose another port", rule=PORT)
         return
     for group in cluster.groups:
         if not group.ray or (group is not cluster.head and "readinessProbe" in group.ray.data):
@@ -142,11 +140,11 @@ def _port_faults(service: Service, cluster: Cluster, config: dict[str, Any]) -> 
             # While workers are unready, the head still takes the traffic.
             certain = direct and (group is cluster.head or service.data.get("excludeHeadPodFromServeSvc"))
             message = f"Serve listens on {port}, but {user} {number}"
-            yield PORT, Finding(path, message, hint, severity=ERROR if certain else WARNING)
+            yield Finding(path, message, hint, severity=ERROR if certain else WARNING, rule=PORT)
             break
     if dig(config, "grpc_options", "grpc_servicer_functions") and "serveService" not in service.data:
         grpc = config["grpc_options"].get("port", _GRPC_PORT)
         if grpc and all(entry.get("containerPort") != grpc for entry in head.ray.data.get("ports", ())):
             message = f"Serve takes gRPC on {grpc:.0f}, which the head does not declare, so no Service has that port"
             hint = "declare it on the head as `serve-grpc` (KubeRay 1.6 or later), or make a Service for it"
-            yield PORT, Finding(service.at("serveConfigV2", "grpc_options"), message, hint, severity=WARNING)
+            yield Finding(service.at("serveConfigV2", "grpc_options"), message, hint, severity=WARNING, rule=PORT)

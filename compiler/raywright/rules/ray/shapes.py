@@ -11,7 +11,7 @@ from raywright.diagnostic import ERROR, WARNING, closest, listing, quoted
 from raywright.document import KeyPath
 from raywright.masking import is_secret_name
 from raywright.releases.ray import RayVersion, format_ray_version
-from raywright.rules.rule import Finding, Found, Rule
+from raywright.rules.rule import Finding, Findings, Rule, field
 from raywright.yamlio.embedded import Embedded
 
 # A later release may have keys that are not listed here.
@@ -114,7 +114,7 @@ class Reading:
     def __init__(self, data: Any, dialect: Dialect, version: RayVersion | None) -> None:
         self._dialect = dialect
         self._version = version
-        self.found: list[tuple[Rule, Finding]] = []
+        self.found: list[Finding] = []
         self.value: dict[str, Any] = self._read(data, dialect.root, ()) or {}
 
     def _read(self, data: Any, shape: Shape, path: KeyPath) -> Any:
@@ -132,26 +132,26 @@ class Reading:
                 return {key: self._read(item, option.item, (*path, key)) for key, item in data.items()}
             elif isinstance(option, Record) and isinstance(data, dict):
                 return self._read_record(data, option, path)
-        self.found.append((self._dialect.value, _wrong_value(data, shape, path, self._dialect.root.title)))
+        self.found.append(_wrong_value(data, shape, path, self._dialect.root.title)._replace(rule=self._dialect.value))
         return None
 
     def _read_record(self, data: dict[str, Any], record: Record, path: KeyPath) -> dict[str, Any]:
         value = {}
         missing = [key for key in record.required if key not in data]
         for key, item in data.items():
-            field = record.fields.get(key)
-            if field is None and (meant := closest(key, missing)):
+            shape = record.fields.get(key)
+            if shape is None and (meant := closest(key, missing)):
                 missing.remove(meant)
                 message = f"{record.title} has {quoted(key)} and no `{meant}`, so Ray refuses it"
                 self._report(self._dialect.value, (*path, key), message, f"did you mean `{meant}`?", True)
-            elif field is None:
+            elif shape is None:
                 self._report_stranger(key, record, (*path, key))
-            elif isinstance(field, Since) and self._version and self._version < (2, field.minor, 0):
-                message = f"`{key}` needs Ray 2.{field.minor}, so Ray {self._release} {_fate(record)}"
+            elif isinstance(shape, Since) and self._version and self._version < (2, shape.minor, 0):
+                message = f"`{key}` needs Ray 2.{shape.minor}, so Ray {self._release} {_fate(record)}"
                 hint = "use a newer image, or remove it"
                 self._report(self._dialect.ray_version, (*path, key), message, hint, record.strict)
             else:
-                value[key] = self._read(item, field, (*path, key))
+                value[key] = self._read(item, shape, (*path, key))
         for key in missing:
             message = f"{record.title} has no `{key}`, so Ray refuses it"
             self._report(self._dialect.value, path, message, f"add `{key}`", True)
@@ -178,7 +178,7 @@ class Reading:
         self._report(self._dialect.unknown_key, path, message, hint, certain)
 
     def _report(self, rule: Rule, path: KeyPath, message: str, hint: str, certain: bool) -> None:
-        self.found.append((rule, Finding(path, message, hint, severity=ERROR if certain else WARNING)))
+        self.found.append(Finding(path, message, hint, severity=ERROR if certain else WARNING, rule=rule))
 
     @property
     def _release(self) -> str:
@@ -192,8 +192,8 @@ def _fate(record: Record) -> str:
 def records(shape: Shape) -> Iterator[Record]:
     if isinstance(shape, Record):
         yield shape
-        for field in shape.fields.values():
-            yield from records(field)
+        for inner in shape.fields.values():
+            yield from records(inner)
     elif isinstance(shape, Either):
         for option in shape.options:
             yield from records(option)
@@ -216,12 +216,11 @@ def _kind_of(data: Any) -> str:
     return kinds.get(type(data), "a number")
 
 
-def parse_faults(rule: Rule, embedded: Embedded, field: str, consequence: str) -> Found:
-    """Why the YAML text in `field` cannot be read. Of two equal keys the operator keeps the last."""
+def parse_faults(rule: Rule, embedded: Embedded, key: str, consequence: str) -> Findings:
+    """Why the YAML text under `key` cannot be read. Of two equal keys the operator keeps the last."""
     for fault in embedded.diagnostics:
         readable = fault.rule == "duplicate-key" or fault.severity == WARNING
-        message = f"in `{field}`, {fault.message}" + ("" if readable else f"; {consequence}")
-        yield (
-            rule,
-            Finding((field,), message, fault.hint, None, WARNING if readable else ERROR, (fault.line, fault.column)),
+        message = f"in {field(key)}, {fault.message}" + ("" if readable else f"; {consequence}")
+        yield Finding(
+            (key,), message, fault.hint, None, WARNING if readable else ERROR, (fault.line, fault.column), rule=rule
         )

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from raywright.diagnostic import ERROR, WARNING, closest, listing, quoted
 from raywright.masking import is_secret_name
-from raywright.objects.node import ACCELERATORS, Node, json_object, node_of, resource_map, whole_number
+from raywright.objects.node import ACCELERATORS, Node, json_object, resource_map, whole_number
 from raywright.objects.shell import is_plain, kubelet_expand, read_line, variable_name
 from raywright.objects.views import Group, Head
 from raywright.releases.ray import RayVersion, format_ray_version
 from raywright.rules.ray.ray_ports import LOOPBACK
 from raywright.rules.ray.shapes import NEWEST_KNOWN_RAY
-from raywright.rules.rule import Example, Finding, Found, Topic, shared_pass, under
+from raywright.rules.rule import Example, Finding, Findings, Topic, under
 
 topic = Topic("Start params")
 
@@ -22,23 +22,23 @@ def _example(bad: str, good: str, place: str = "worker") -> Example:
     return Example(place, f"rayStartParams:\n  {bad}", f"rayStartParams:\n  {good}")
 
 
-UNKNOWN = topic.describe(
+UNKNOWN = topic.rule(
     "start-param-unknown",
     why="Each start param becomes an option of `ray start`, which exits at one that its release does not have.",
     example=_example('num_cpus: "2"', 'num-cpus: "2"'),
 )
-VALUE = topic.describe(
+VALUE = topic.rule(
     "start-param-value",
     why="""`ray start` takes plain numbers, not Kubernetes quantities. The operator turns `true` into a bare switch
     and drops `false`.""",
     example=_example("num-cpus: 2000m", 'num-cpus: "2"'),
 )
-QUOTING = topic.describe(
+QUOTING = topic.rule(
     "start-param-quoting",
     why="A start param passes through the kubelet and bash, so JSON, blanks and `$` need quotes inside the value.",
     example=_example("""resources: '{"disk": 1}'""", """resources: "'{\\"disk\\": 1}'\""""),
 )
-ROLE = topic.describe(
+ROLE = topic.rule(
     "start-param-role",
     why="Some options of `ray start` are for the head only, and `address` is for workers.",
     example=_example('port: "6379"', 'num-cpus: "2"'),
@@ -124,9 +124,9 @@ _HEAD_ONLY = ("head", "port", "redis-shard-ports", "include-dashboard", "system-
 _PROVIDED_PREFIXES = ("RAY_", "FQ_RAY_IP", "REDIS_", "KUBE", "HOME", "HOSTNAME", "PWD", "USER", "RANDOM")
 
 
-@shared_pass(Group, per_shape=True)
-def _start_params(group: Group) -> Found:
-    if not group.start_params or not (node := node_of(group)):
+@VALUE.check(Group)
+def _start_params(group: Group) -> Findings:
+    if not group.start_params or not (node := group.node):
         return
     for key, value in node.params.items():
         # The operator sets `block` itself, and from 1.5 refuses `labels`.
@@ -134,7 +134,7 @@ def _start_params(group: Group) -> Found:
             yield from under(group.at("rayStartParams", key), _param_faults(node, key, value))
 
 
-def _param_faults(node: Node, key: str, value: str) -> Found:
+def _param_faults(node: Node, key: str, value: str) -> Findings:
     option, switched = OPTIONS.get(key), value.lower()
     keeps_value = key in ("log-color", "include-dashboard") or (
         key == "include-log-monitor" and node.group.target.at_least("1.7")
@@ -142,25 +142,24 @@ def _param_faults(node: Node, key: str, value: str) -> Found:
     if switched == "false" and not keeps_value:
         if option and not option.is_switch:
             message = f"the operator drops `{key}: false`, so Ray's default applies"
-            yield VALUE, Finding((), message, "write `0`", severity=WARNING)
+            yield Finding((), message, "write `0`", severity=WARNING, rule=VALUE)
     elif option is None:
-        yield UNKNOWN, _unknown(node, key)
+        yield _unknown(node, key)
     elif node.version and not (2, option.since) <= node.version[:2] < (2, option.gone or 10**9):
         change = f"needs Ray 2.{option.since}" if option.since else f"was removed in Ray 2.{option.gone}"
         message = f"`{key}` {change}, so `ray start` of Ray {format_ray_version(node.version)} exits"
-        yield UNKNOWN, Finding((), message, "remove it")
+        yield Finding((), message, "remove it", rule=UNKNOWN)
     elif key in _HEAD_ONLY and not isinstance(node.group, Head):
-        yield (
-            ROLE,
-            Finding((), f"`{key}` is for the head only, so this group's pods cannot join", "move it to the head"),
+        yield Finding(
+            (), f"`{key}` is for the head only, so this group's pods cannot join", "move it to the head", rule=ROLE
         )
     elif key == "address" and isinstance(node.group, Head):
         message = "on the head `address` names an external Redis, which the operator knows nothing of"
-        yield ROLE, Finding((), message, "remove it, or set up fault tolerance", severity=WARNING)
+        yield Finding((), message, "remove it, or set up fault tolerance", severity=WARNING, rule=ROLE)
     elif switched == "true" and not keeps_value:
         if not option.is_switch:
             message = f"the operator turns `true` into a bare `--{key}`, which then takes the next option as its value"
-            yield VALUE, Finding((), message, "write `1`" if option.accepts("1") else f"write {option.expected}")
+            yield Finding((), message, "write `1`" if option.accepts("1") else f"write {option.expected}", rule=VALUE)
     else:
         yield from _value_faults(node, key, option)
 
@@ -171,25 +170,25 @@ def _unknown(node: Node, key: str) -> Finding:
     certain = certain or "_" in key or key.startswith("-")
     hint = f"did you mean `{meant}`?" if meant else "remove it; `ray start --help` lists the options"
     message = f"`ray start` has no option {quoted('--' + key)}, so the pod exits"
-    return Finding((), message, hint, severity=ERROR if certain else WARNING)
+    return Finding((), message, hint, severity=ERROR if certain else WARNING, rule=UNKNOWN)
 
 
-def _value_faults(node: Node, key: str, option: Option) -> Found:
+def _value_faults(node: Node, key: str, option: Option) -> Findings:
     written = node.params[key]
     shown = "the value" if is_secret_name(key) else quoted(written)
     if not is_plain(written) and (finding := _quoting_fault(node, key, shown)):
-        yield QUOTING, finding
+        yield finding._replace(rule=QUOTING)
     elif (value := node.option(key)) is not None and "$" not in written and not option.accepts(value):
-        yield VALUE, Finding((), f"`{key}` is {shown}, so `ray start` exits", f"write {option.expected}")
+        yield Finding((), f"`{key}` is {shown}, so `ray start` exits", f"write {option.expected}", rule=VALUE)
     elif key == "node-ip-address" and _is_unreachable(node, value):
         message = f"the pod gives {shown} as its address, where no other pod reaches it"
-        yield VALUE, Finding((), message, "remove it", severity=WARNING)
+        yield Finding((), message, "remove it", severity=WARNING, rule=VALUE)
     elif key == "address" and (value or "").rpartition(":")[0] in LOOPBACK and len(node.group.pod.containers) == 1:
         message = f"the worker looks for the head at {shown}, in its own pod, so it cannot join"
-        yield VALUE, Finding((), message, "remove it; the operator knows the head's address", severity=WARNING)
+        yield Finding((), message, "remove it; the operator knows the head's address", severity=WARNING, rule=VALUE)
     elif key == "resources" and "\\" in written and (lost := _underived(node)):
         message = f"the operator cannot read JSON with escaped quotes, so it does not tell Ray of {quoted(lost)}"
-        yield QUOTING, Finding((), message, _SINGLE_QUOTES, _USE_MAP, WARNING)
+        yield Finding((), message, _SINGLE_QUOTES, _USE_MAP, WARNING, rule=QUOTING)
 
 
 def _is_unreachable(node: Node, address: str | None) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from raywright.diagnostic import ERROR, WARNING, Severity, quoted
@@ -16,7 +15,7 @@ from raywright.rules.ray import runtime_env
 from raywright.rules.ray.runtime_env import LOCAL_PATH, check_runtime_env, local_paths, read_runtime_env
 from raywright.rules.ray.shapes import parse_faults
 from raywright.rules.ray.submission_route import Submitter, mount_holding, submitter_of
-from raywright.rules.rule import Example, Finding, Found, Topic, shared_pass, under
+from raywright.rules.rule import Example, Finding, Findings, Topic, under
 
 topic = Topic("Submitting a job")
 
@@ -28,19 +27,19 @@ _MAYBE_UNQUOTABLE = "[\x7f\U00010000-\U0010ffff]"
 _GROWING_PLANES = range(0x1F000, 0x40000)
 _WORKING_DIR_VARIABLE = "RAY_RUNTIME_ENV_CREATE_WORKING_DIR"
 
-YAML = runtime_env.topic.describe(
+YAML = runtime_env.topic.rule(
     "runtime-env-yaml",
     why="To the API server `runtimeEnvYAML` is any string. The operator refuses the job unless it is a YAML map.",
     example=Example("runtime-env", "pip: [pandas", "pip: [pandas]"),
 )
-REWRITTEN = runtime_env.topic.describe(
+REWRITTEN = runtime_env.topic.rule(
     "runtime-env-rewritten",
     why="""The runtime env travels on the submitter's command line. The kubelet rewrites `$$` and `$(NAME)` there, and
     from KubeRay 1.3 bash expands variables and runs backticks. No quote or backslash stops that.""",
     example=Example("runtime-env", "env_vars: {CACHE: $DATA/cache}", "env_vars: {CACHE: /data/cache}"),
     severity=WARNING,
 )
-UV_RUN = runtime_env.topic.describe(
+UV_RUN = runtime_env.topic.rule(
     "runtime-env-uv-run",
     why="A driver started by `uv run` takes its packages from uv, and `ray.init` raises if `pip` or `uv` is set too.",
     example=Example(
@@ -52,40 +51,41 @@ UV_RUN = runtime_env.topic.describe(
 )
 
 
-@shared_pass(Job, when="runtimeEnvYAML")
-def _runtime_env(job: Job) -> Found:
+@YAML.check(Job, when=("runtimeEnvYAML",))
+def _runtime_env(job: Job) -> Findings:
     env, path = job.runtime_env.value, job.at("runtimeEnvYAML")
     yield from under(job.path, parse_faults(YAML, job.runtime_env, "runtimeEnvYAML", "the operator refuses the job"))
     if isinstance(env, dict):
         yield from under(path, _runtime_env_faults(job, env))
     elif env is not None:
         message = "the runtime env is not a map, so the operator refuses the job"
-        yield YAML, Finding(path, message, "write `key: value` lines, such as `pip: [pandas]`")
+        yield Finding(path, message, "write `key: value` lines, such as `pip: [pandas]`", rule=YAML)
 
 
-def _runtime_env_faults(job: Job, env: dict[str, Any]) -> Found:
+def _runtime_env_faults(job: Job, env: dict[str, Any]) -> Findings:
     cluster, submitter = job.own_cluster, submitter_of(job)
     version = cluster.running_version if cluster else None
     head = cluster.head_container if cluster else None
     reading = read_runtime_env(env, version)
     found = list(check_runtime_env(env, version)) if job.mode == "HTTPMode" else reading.found
     if head and head.env("RAY_RUNTIME_ENV_PLUGINS"):
-        found = [(rule, f) for rule, f in found if rule is not runtime_env.UNKNOWN_KEY or len(f.path) > 1]
+        found = [each for each in found if each.rule is not runtime_env.UNKNOWN_KEY or len(each.path) > 1]
     yield from found
     if submitter:
         yield from _missing_paths(job, submitter, reading.value)
-        for finding in _rewritten(env, (), submitter):
-            yield REWRITTEN, finding
+        yield from (finding._replace(rule=REWRITTEN) for finding in _rewritten(env, (), submitter))
     yield from runtime_env.missing_podman(reading.value, cluster)
     installer = next((key for key in ("pip", "uv") if env.get(key)), None)
     if installer and re.search(_UV_RUN, job.data.get("entrypoint", "")) and (version or _UV_RUN_HOOK) >= _UV_RUN_HOOK:
         switch = "RAY_ENABLE_UV_RUN_RUNTIME_ENV"
         if switch not in (reading.value.get("env_vars") or ()) and not (head and head.env(switch)):
             message = f"`{installer}` cannot be combined with `uv run`, so the driver raises at `ray.init`"
-            yield UV_RUN, Finding((installer,), message, "list the packages in `pyproject.toml`, or after `--with`")
+            yield Finding(
+                (installer,), message, "list the packages in `pyproject.toml`, or after `--with`", rule=UV_RUN
+            )
 
 
-def _missing_paths(job: Job, submitter: Submitter, env: dict[str, Any]) -> Found:
+def _missing_paths(job: Job, submitter: Submitter, env: dict[str, Any]) -> Findings:
     ray_containers = [group.ray for group in job.own_cluster.groups] if job.own_cluster else []
     for path, location in local_paths(env):
         if mount_holding(submitter.container, location) or "$" in location:
@@ -103,15 +103,16 @@ def _missing_paths(job: Job, submitter: Submitter, env: dict[str, Any]) -> Found
             continue
         hint = "give the URI of a .zip file" if is_code else "list the packages here"
         message = f"{quoted(location)} is read in the submitter pod, {cause}"
-        yield (
-            LOCAL_PATH,
-            Finding(
-                path, message, f"{hint}, or mount it in `submitterPodTemplate`", f"{hint}, or mount it in `submitter`"
-            ),
+        yield Finding(
+            path,
+            message,
+            f"{hint}, or mount it in `submitterPodTemplate`",
+            f"{hint}, or mount it in `submitter`",
+            rule=LOCAL_PATH,
         )
 
 
-def _rewritten(data: Any, path: KeyPath, submitter: Submitter) -> Iterator[Finding]:
+def _rewritten(data: Any, path: KeyPath, submitter: Submitter) -> Findings:
     """A finding for each key and value that would not reach Ray as written."""
     if isinstance(data, dict | list):
         for key, item in data.items() if isinstance(data, dict) else enumerate(data):
@@ -147,25 +148,21 @@ def _change(text: str, submitter: Submitter) -> tuple[str, Severity] | None:
 
 @topic.rule(
     "metadata-rewritten",
-    Job,
     why="A job's `metadata` travels on the submitter's command line, where the kubelet and bash rewrite it.",
     example=Example("job", "metadata: {budget: $100}", "metadata: {budget: 100 USD}"),
     severity=WARNING,
-    when="metadata",
-)
-def _(job: Job) -> Iterator[Finding]:
+).check(Job, when=("metadata",))
+def _metadata_rewritten(job: Job) -> Findings:
     if submitter := submitter_of(job):
         yield from _rewritten(job.data["metadata"], job.at("metadata"), submitter)
 
 
 @topic.rule(
     "driver-resources-rewritten",
-    Job,
     why="From KubeRay 1.3 `entrypointResources` passes through bash, which keeps it only as one line without `$`.",
     example=Example("job", "entrypointResources: |\n  {}\n", "entrypointResources: '{}'"),
-    when="entrypointResources",
-)
-def _(job: Job) -> Iterator[Finding]:
+).check(Job, when=("entrypointResources",))
+def _driver_resources_rewritten(job: Job) -> Findings:
     text, path, submitter = job.data["entrypointResources"], job.at("entrypointResources"), submitter_of(job)
     if not submitter or resource_map(text) is None:
         return
@@ -178,12 +175,10 @@ def _(job: Job) -> Iterator[Finding]:
 
 @topic.rule(
     "job-id",
-    Job,
     why="`jobId` becomes part of a URL and, from KubeRay 1.3, an unquoted word in the submitter's script.",
     example=Example("job", "jobId: team/train", "jobId: team-train"),
-    when="jobId",
-)
-def _(job: Job) -> Iterator[Finding]:
+).check(Job, when=("jobId",))
+def _job_id(job: Job) -> Findings:
     text, submitter = job.data["jobId"], submitter_of(job)
     hint = "use only letters, digits, `-`, `_` and `.`"
     if breaker := re.search("[/?#]", text):

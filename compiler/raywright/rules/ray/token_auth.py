@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from raywright.diagnostic import ERROR, WARNING, Severity
 from raywright.document import KeyPath
-from raywright.objects.views import Cluster, Job
+from raywright.objects.views import Cluster, Job, Selection
 from raywright.releases.ray import AUTH_BY_DEFAULT, TOKEN_AUTH, RayVersion, format_ray_version
 from raywright.rules.ray.submission_route import submitter_of
-from raywright.rules.rule import Example, Finding, Topic
+from raywright.rules.rule import Example, Finding, Findings, Topic, field
 
 topic = Topic("Authentication")
 
@@ -91,8 +90,6 @@ def _head_env(release: str, env: str = "", extra: str = "workerGroupSpecs: null"
 
 @topic.rule(
     "auth-choice",
-    Cluster,
-    per_shape=True,
     why="""From Ray 2.61 a head does not start without a token, unless `RAY_AUTH_MODE` is `disabled`. The operator sets
     nothing for `authOptions.mode: disabled`.""",
     example=Example(
@@ -100,8 +97,8 @@ def _head_env(release: str, env: str = "", extra: str = "workerGroupSpecs: null"
         _head_env("2.61.0"),
         _head_env("2.61.0", extra="workerGroupSpecs: null\n    authOptions: {mode: token}"),
     ),
-)
-def _(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster)
+def _auth_choice(cluster: Cluster) -> Findings:
     if not (head := _head(cluster)):
         return
     everywhere = f"`{_MODE}=disabled` in the `env` of every Ray container"
@@ -123,8 +120,6 @@ def _(cluster: Cluster) -> Iterator[Finding]:
 
 @topic.rule(
     "auth-hand-wired",
-    Cluster,
-    per_shape=True,
     why="The operator sends a token only under `authOptions`, so one wired by hand suits a plain RayCluster only.",
     example=Example(
         "job-head-container",
@@ -135,8 +130,8 @@ def _(cluster: Cluster) -> Iterator[Finding]:
         """,
         "env: []",
     ),
-)
-def _(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster)
+def _auth_hand_wired(cluster: Cluster) -> Findings:
     if cluster.workload.kind == "RayCluster" or not (head := _head(cluster)):
         return
     if head.mode == "token" and head.may_have_token:
@@ -147,10 +142,8 @@ def _(cluster: Cluster) -> Iterator[Finding]:
         yield Finding((*head.path, "env"), message, hint, _SPEC_HINT)
 
 
-@topic.rule(
+PARTIAL = topic.rule(
     "auth-partial",
-    Cluster,
-    per_shape=True,
     why="""Workers, the autoscaler and the submitter need the head's `RAY_AUTH_MODE`, and its token. None of them
     inherits these, and a worker's init container gets only `env`, not `envFrom`.""",
     example=Example(
@@ -163,7 +156,10 @@ def _(cluster: Cluster) -> Iterator[Finding]:
         "env: []",
     ),
 )
-def _(cluster: Cluster) -> Iterator[Finding]:
+
+
+@PARTIAL.check(Cluster)
+def _auth_partial(cluster: Cluster) -> Findings:
     head = _head(cluster)
     if head is None:
         return
@@ -186,7 +182,14 @@ def _(cluster: Cluster) -> Iterator[Finding]:
         yield from submitter_disagreement(job, cluster)
 
 
-def submitter_disagreement(job: Job, cluster: Cluster) -> Iterator[Finding]:
+@PARTIAL.check(Selection)
+def _partial_on_selected_cluster(selection: Selection) -> Findings:
+    # Giving the submitter a token that is wired by hand would not help the operator.
+    if selection.cluster and not has_hand_wired_token(selection.cluster):
+        yield from submitter_disagreement(selection.job, selection.cluster)
+
+
+def submitter_disagreement(job: Job, cluster: Cluster) -> Findings:
     head, submitter = _head(cluster), submitter_of(job)
     # With a token wired by hand no job runs at all, which is reported as such.
     if head and submitter and head.mode == "disabled":
@@ -198,10 +201,14 @@ def submitter_disagreement(job: Job, cluster: Cluster) -> Iterator[Finding]:
                 hint = "a sidecar takes no `env`: use another `submissionMode`, or token authentication"
                 yield finding._replace(path=job.at("submissionMode"), hint=hint, spec_hint=None)
             else:
-                yield finding if own else finding._replace(hint=f"{finding.hint}, through a `submitterPodTemplate`")
+                yield (
+                    finding
+                    if own
+                    else finding._replace(hint=f"{finding.hint}, through a {field('submitterPodTemplate')}")
+                )
 
 
-def _disagreement(cluster: Cluster, head: Process, other: Process) -> Iterator[Finding]:
+def _disagreement(cluster: Cluster, head: Process, other: Process) -> Findings:
     if other.mode not in (head.mode, _UNKNOWN):
         setting = f"`{_MODE}={head.mode}`"
         message = f"{other.title} lacks the head's {setting}, so it cannot connect"
@@ -216,12 +223,10 @@ def _disagreement(cluster: Cluster, head: Process, other: Process) -> Iterator[F
 
 @topic.rule(
     "tls-partial",
-    Cluster,
-    about="env",
     why="A head with `RAY_USE_TLS` talks only to processes that have it too. The autoscaler does not inherit it.",
     example=Example("head-container", 'env: [{name: RAY_USE_TLS, value: "1"}]', "env: []"),
-)
-def _(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster, when=("*.env",))
+def _tls_partial(cluster: Cluster) -> Findings:
     ray = cluster.head_container
     if (
         ray is None
@@ -241,13 +246,11 @@ def _(cluster: Cluster) -> Iterator[Finding]:
 
 @topic.rule(
     "dashboard-exposed",
-    Cluster,
-    about="serviceType headService",
     why="Whoever reaches a head without authentication can run any code on the cluster.",
     example=Example("head", "serviceType: LoadBalancer", "serviceType: ClusterIP"),
     severity=WARNING,
-)
-def _(cluster: Cluster) -> Iterator[Finding]:
+).check(Cluster, when=("*.serviceType", "*.headService"))
+def _dashboard_exposed(cluster: Cluster) -> Findings:
     head, ray = cluster.head, cluster.head_container
     if head is None or ray is None or cluster.token_auth or cluster.workload.own_cluster is None:
         return
@@ -261,3 +264,10 @@ def _(cluster: Cluster) -> Iterator[Finding]:
     if not (narrowed or annotated) and Process("", ray.data, ray.path, cluster.running_version).mode == "disabled":
         message = "the head has no authentication, and a load balancer is usually open to the internet"
         yield Finding(head.at(*keys), message, "use `ClusterIP`, an internal balancer, or token authentication")
+
+
+def has_hand_wired_token(cluster: Cluster) -> bool:
+    if cluster.token_auth or (ray := cluster.head_container) is None:
+        return False
+    head = Process("the head", ray.data, ray.path, cluster.running_version)
+    return head.mode == "token" and head.may_have_token

@@ -12,7 +12,7 @@ from raywright.rules.rule import Finding
 from raywright.rules.schema_check.api_kind import identify, is_tool_config
 from raywright.rules.schema_check.formats import FORMATS
 from raywright.rules.schema_check.schema_rules import Report
-from raywright.rules.schema_check.server_copy import tidy
+from raywright.rules.schema_check.server_copy import server_copy
 
 __all__ = ["Conformed", "conform", "is_tool_config"]
 
@@ -35,7 +35,7 @@ def conform(manifest: Manifest, target: Target) -> Conformed:
     report = Report()
     manifest = identify(manifest, target, report)
     schema = schema_for(manifest["apiVersion"], manifest["kind"], target)
-    manifest = tidy(manifest, schema, report)
+    manifest = server_copy(manifest, schema, report)
     if not _is_plainly_valid(manifest, schema):
         from raywright.rules.schema_check.schema_faults import explain_and_repair
 

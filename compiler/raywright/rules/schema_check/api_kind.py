@@ -6,7 +6,8 @@ import re
 
 from raywright.diagnostic import closest, listing, quoted
 from raywright.document import Manifest, dig
-from raywright.objects.schema import API_VERSIONS, OLD_RAY_API, RAY_API, versions_of_kind
+from raywright.objects.kinds import API_VERSIONS, OLD_RAY_API, RAY_API, RAY_KINDS
+from raywright.objects.schema import versions_of_kind
 from raywright.releases import Target
 from raywright.rules.schema_check.schema_rules import Report
 
@@ -16,7 +17,6 @@ _TOOL_API = re.compile(
     r"|backstage\.io|eksctl\.io|k3d\.io|kpt\.dev|skaffold)/\w+|builtin"
 )
 _RAY_GROUP = re.compile(r"(.*\.)?(kube)?ray(project)?\.[a-z]+", re.IGNORECASE)
-_RAY_KINDS = [kind for kind, api_version in API_VERSIONS.items() if api_version == RAY_API]
 _BUILT_IN_KINDS = {
     "batch/v1": ["CronJob", "Job"],
     "v1": [
@@ -43,7 +43,7 @@ def identify(manifest: Manifest, target: Target, report: Report) -> Manifest:
     if kind and API_VERSIONS.get(kind) != api_version:
         kind = _meant_kind(api_version, kind, report)
         api_version = _meant_api_version(api_version, kind, report)
-    if api_version == RAY_API and kind in _RAY_KINDS and target.version not in versions_of_kind(kind):
+    if api_version == RAY_API and kind in RAY_KINDS and target.version not in versions_of_kind(kind):
         first = versions_of_kind(kind)[0]
         report.error(
             "kuberay-version-kind",
@@ -70,7 +70,7 @@ def _text(manifest: Manifest, key: str, report: Report) -> str:
 
 
 def _meant_kind(api_version: str, kind: str, report: Report) -> str:
-    known = _RAY_KINDS if api_version.startswith("ray.io/") else _BUILT_IN_KINDS.get(api_version)
+    known = RAY_KINDS if api_version.startswith("ray.io/") else _BUILT_IN_KINDS.get(api_version)
     if not known or kind in API_VERSIONS or kind.removesuffix("List") in ("", *known):
         return kind
     meant = closest(kind, known)
@@ -89,7 +89,7 @@ def _meant_api_version(api_version: str, kind: str, report: Report) -> str:
     if api_version == meant:
         return meant
     hint = f"write `apiVersion: {meant}`"
-    if api_version == OLD_RAY_API and kind in _RAY_KINDS and kind != "RayCronJob":
+    if api_version == OLD_RAY_API and kind in RAY_KINDS and kind != "RayCronJob":
         report.warning("api-version-deprecated", path, f"`{OLD_RAY_API}` is deprecated and lacks newer fields", hint)
         return api_version
     group = api_version.rpartition("/")[0]

@@ -42,7 +42,7 @@ class _Fault(NamedTuple):
 
 
 def explain_and_repair(manifest: Manifest, schema: Schema, target: Target, report: Report) -> None:
-    """Changes `manifest`, which must be the copy that `tidy` made."""
+    """Changes `manifest`, which must be the copy that `server_copy` made."""
     errors = [(tuple(error.absolute_path), error) for error in _validator(schema).iter_errors(manifest)]
     # A wrong type explains any other fault of its value, and a misspelt key the absence of the right one.
     errors.sort(key=lambda pair: (pair[1].validator != "type", pair[1].validator == "required"))

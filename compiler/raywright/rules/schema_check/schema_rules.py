@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from raywright.diagnostic import WARNING, quoted
 from raywright.document import KeyPath, format_path
-from raywright.rules.rule import Example, Finding, Topic
+from raywright.rules.rule import Example, Finding, Topic, field
 
 _topic = Topic("Manifest schema")
+_LONGEST_FIELD = 64
 
 
 class Report:
@@ -29,55 +30,57 @@ def field_name(path: KeyPath) -> str:
     """The end of a path, for a message: `image`, or `args[2]`."""
     if not path:
         return "the manifest"
-    return quoted(path[-1] if isinstance(path[-1], str) else format_path(path[-2:]))
+    if isinstance(path[-1], str):
+        return field(path[-1]) if path[-1].isalnum() and len(path[-1]) <= _LONGEST_FIELD else quoted(path[-1])
+    return quoted(format_path(path[-2:]))
 
 
-_topic.describe(
+API_VERSION = _topic.rule(
     "api-version",
     why="The server finds a kind by its exact `apiVersion`, and refuses an object that names another.",
     example=Example("RayCluster", "apiVersion: ray.io/v2", "apiVersion: ray.io/v1"),
 )
-_topic.describe(
+API_VERSION_DEPRECATED = _topic.rule(
     "api-version-deprecated",
     why="""`ray.io/v1alpha1` is still served, but it has none of the fields added since KubeRay 1.0, and KubeRay 1.7
     marks it as deprecated.""",
     example=Example("RayCluster", "apiVersion: ray.io/v1alpha1", "apiVersion: ray.io/v1"),
     severity=WARNING,
 )
-_topic.describe(
+API_KIND = _topic.rule(
     "api-kind",
     why="The server refuses a kind that its API group does not have. Letter case counts.",
     example=Example("RayCluster", "kind: Raycluster", "kind: RayCluster"),
 )
-_topic.describe(
+KUBERAY_VERSION_KIND = _topic.rule(
     "kuberay-version-kind",
     why="The target KubeRay version installs no definition of this kind, so the server refuses the object.",
     example=Example("RayJob", "kind: RayCronJob", "kind: RayJob", kuberay="1.5"),
 )
-_topic.describe(
+KUBERAY_VERSION_FIELD = _topic.rule(
     "kuberay-version-field",
     why="""The field belongs to another KubeRay version than the target. A strict or server-side apply refuses it,
     and any other apply drops it without a word.""",
     example=Example("job", "preRunningDeadlineSeconds: 600", "activeDeadlineSeconds: 600", kuberay="1.5"),
 )
-_topic.describe(
+SCHEMA_UNKNOWN_FIELD = _topic.rule(
     "schema-unknown-field",
     why="""The kind has no such field at this place. A strict or server-side apply refuses it, and any other apply
     drops it without a word.""",
     example=Example("worker", "minReplica: 1", "minReplicas: 1"),
 )
-_topic.describe(
+SCHEMA_REQUIRED = _topic.rule(
     "schema-required",
     why="The server refuses an object that lacks a required field. A field with a default may be left out.",
     example=Example("worker", "groupName: null", "groupName: cpu"),
 )
-_topic.describe(
+SCHEMA_TYPE = _topic.rule(
     "schema-type",
     why="""The server converts nothing: it refuses a number where text belongs, and the reverse. YAML reads a bare
     `2.10`, `1` or `yes` as a number or a boolean.""",
     example=Example("head", "rayStartParams: {num-cpus: 0}", 'rayStartParams: {num-cpus: "0"}'),
 )
-_topic.describe(
+SCHEMA_ENUM = _topic.rule(
     "schema-enum",
     why="The server accepts only the listed values for this field. Letter case counts.",
     example=Example(
@@ -86,19 +89,19 @@ _topic.describe(
         "{enableInTreeAutoscaling: true, autoscalerOptions: {upscalingMode: Default}}",
     ),
 )
-_topic.describe(
+SCHEMA_RANGE = _topic.rule(
     "schema-range",
     why="""The server refuses a value outside the field's bounds. It may store a number that is too large for its
     field, which the operator then cannot read.""",
     example=Example("job", "activeDeadlineSeconds: 9999999999", "activeDeadlineSeconds: 86400"),
 )
-_topic.describe(
+SCHEMA_QUANTITY = _topic.rule(
     "schema-quantity",
     why="""A quantity is a number with an optional suffix: `m`, `k`, `M`, `G`, `T`, or `Ki`, `Mi`, `Gi`, `Ti`. In a
     custom resource a fraction must also be in quotes.""",
     example=Example("worker-container", "resources: {limits: {memory: 8GB}}", "resources: {limits: {memory: 8Gi}}"),
 )
-_topic.describe(
+SCHEMA_DUPLICATE_ITEM = _topic.rule(
     "schema-duplicate-item",
     why="""Kubernetes tells the items of some lists apart by a key, such as an env variable's name or a mount's path.
     A repeated key fails the apply.""",
@@ -108,7 +111,7 @@ _topic.describe(
         "env: [{name: MODE, value: safe}]",
     ),
 )
-_topic.describe(
+SCHEMA_NULL = _topic.rule(
     "schema-null",
     why="""A key with nothing after it is null. In a custom resource the server refuses it under server-side
     apply, which Flux and `raywright apply` use; only a client-side apply drops it.""",

@@ -12,7 +12,7 @@ from raywright.rules.schema_check.schema_rules import Report, field_name
 _EXACT_INTEGERS = 2**53
 
 
-def tidy(manifest: Manifest, schema: Schema, report: Report) -> Manifest:
+def server_copy(manifest: Manifest, schema: Schema, report: Report) -> Manifest:
     """A copy without null fields and with `1.0` as `1`. What the schema does not describe is shared, not copied."""
     references = schema.references
 

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from raywright.diagnostic import closest, listing, quoted
 from raywright.document import KeyPath, Manifest, dig, format_path
-from raywright.objects.schema import OLD_RAY_API, RAY_API, Node, Schema, versions_of
+from raywright.objects.kinds import OLD_RAY_API, RAY_API
+from raywright.objects.schema import Node, Schema, versions_of
 from raywright.releases import Target
 from raywright.rules.schema_check.schema_rules import Report, field_name
 

@@ -1,0 +1,39 @@
+"""Image references, and the Ray that an official one holds."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+# A registry in front is allowed, as pull-through mirrors keep the repository's name.
+_OFFICIAL = re.compile(r"(?:.+/)?(?:rayproject|anyscale)/ray(?:-ml|-llm)?")
+_RELEASE = re.compile(r"([0-9]{1,9}\.[0-9]{1,9}\.[0-9]{1,9})(?:[-.][\w.-]*)?")
+
+
+class Image(NamedTuple):
+    """`repository` has the registry in front. A part that is not written is empty."""
+
+    repository: str
+    tag: str
+    digest: str
+
+    @property
+    def is_official(self) -> bool:
+        return _OFFICIAL.fullmatch(self.repository) is not None
+
+    @property
+    def ray_release(self) -> str | None:
+        """The Ray version in an official image's tag. Any other image's tag could mean anything."""
+        match = _RELEASE.fullmatch(self.tag)
+        return match[1] if match and self.is_official else None
+
+
+def parse_image(text: object) -> Image:
+    """It takes any value, and does not judge whether that is a sound reference."""
+    return _parse(text if isinstance(text, str) else "")
+
+
+@lru_cache(maxsize=256)
+def _parse(text: str) -> Image:
+    name, _, digest = text.partition("@")
+    repository, colon, tag = name.rpartition(":")
+    return Image(repository, tag, digest) if colon and "/" not in tag else Image(name, "", digest)

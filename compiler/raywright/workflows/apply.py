@@ -1,0 +1,125 @@
+"""`apply`: plan, ask, write, wait. However it ends, it says what was and was not applied."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from raywright.apply.missed_edits import log_notes, rerun_notes
+from raywright.apply.plan_writer import Writer
+from raywright.apply.preview import Preview, preview
+from raywright.apply.states import follow
+from raywright.apply.survey import Step
+from raywright.diagnostic import WARNING, count
+from raywright.kube.connection import Connection
+from raywright.language.options import Options
+from raywright.objects.identity import Identity
+from raywright.objects.status import State
+from raywright.report.status_table import abridged
+from raywright.workflows.builds import sound_build
+from raywright.workflows.events import Found, Listener, Notice, Planned
+from raywright.workflows.places import Place, reach_for
+
+_NOTHING_APPLIED = "Nothing was applied."
+_PAST = {"create": "created", "update": "updated", "delete": "deleted"}
+
+
+class ApplyOptions(NamedTuple):
+    """`timeout` is in seconds."""
+
+    prune: bool = False
+    replace: bool = False
+    dry_run: bool = False
+    wait: bool = False
+    timeout: int = 1800
+
+
+class Applied(NamedTuple):
+    """`states` are those at the end of the wait, and `notes` say what to do about them."""
+
+    written: Sequence[Step] = ()
+    states: dict[Identity, State] | None = None
+    notes: Sequence[str] = ()
+    declined: bool = False
+
+
+def apply(
+    paths: Sequence[str],
+    options: Options,
+    place: Place,
+    how: ApplyOptions,
+    on: Listener,
+    approve: Callable[[Connection], bool],
+) -> Applied:
+    """`approve` is asked once the plan is out, if there is anything to write.
+
+    Raises CompileError, before any write, for errors in the files and for what the server would refuse. The notes of
+    any exception say how far it got.
+    """
+    with _noting(lambda: [_NOTHING_APPLIED]):
+        build = sound_build(paths, options, on)
+        client = reach_for(place, build)
+        plan = preview(client, build, place.namespace, prune=how.prune, replace=how.replace)
+        _announce(plan, client.connection.context, on)
+        writer = Writer(client, plan, how.timeout)
+        if how.dry_run or (plan.writes and not approve(client.connection)):
+            on(Notice("This was a dry run. " * how.dry_run + _NOTHING_APPLIED))
+            return Applied(declined=not how.dry_run)
+    with _noting(lambda: _account(writer)):
+        for number, step in enumerate(writer.write(), start=1):
+            on(Notice(f"[{number}/{len(plan.writes)}] {step.identity} {_past_tense(step)}"))
+    on(Notice(_summary(plan.writes, len(plan.steps) - len(plan.writes))))
+    if not how.wait:
+        return Applied(plan.writes)
+    with _noting(lambda: ["Everything was applied; only the wait ended early."]):
+        states = follow(client, plan.steps, how.timeout, lambda identity, state: on(_progress(identity, state)))
+    return Applied(plan.writes, states, log_notes(states, client.connection.context))
+
+
+@contextmanager
+def _noting(account: Callable[[], Sequence[str]]) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        for line in account():
+            error.add_note(line)
+        raise
+
+
+def _announce(plan: Preview, context: str | None, on: Listener) -> None:
+    on(Planned(plan.changes))
+    on(Found([finding for finding in plan.findings if finding.severity == WARNING]))
+    staying = (step.live for step in plan.steps if step.live and step.write in ("nothing", "mark"))
+    for note in (*plan.notes, *(text for live in staying for text in rerun_notes(live, context))):
+        on(Notice(note, "note"))
+    if unmarked := sum(step.write == "mark" for step in plan.steps):
+        on(Notice(f"{count(unmarked, 'unchanged object')} will be labelled as this project's, for --prune to find."))
+
+
+def _account(writer: Writer) -> list[str]:
+    remaining = writer.remaining
+    doubted = [f"{remaining.pop(0).identity}: {writer.doubt}"] if writer.doubt else []
+    ending = f"Not applied: {_names(remaining)}", "Run the same command again to finish."
+    return [f"Applied: {_names(writer.done)}", *doubted, *ending]
+
+
+def _progress(identity: Identity, state: State) -> Notice:
+    # The error at the end gives the reason for a failure.
+    has_detail = state.detail and (state.succeeded or not state.settled)
+    return Notice(f"{identity}: {state.phase}" + (f" ({abridged(state.detail)})" if has_detail else ""))
+
+
+def _summary(writes: Sequence[Step], unchanged: int) -> str:
+    deleted = sum(step.write == "delete" for step in writes)
+    counts = [(len(writes) - deleted, "written"), (deleted, "deleted")]
+    done = ", ".join(f"{number} {verb}" for number, verb in counts if number)
+    return f"Done: {done}, {unchanged} unchanged." if writes else "No changes."
+
+
+def _past_tense(step: Step) -> str:
+    if step.change is None:
+        return "labelled"
+    return "replaced" if step.change.recreated else _PAST[step.change.action]
+
+
+def _names(steps: Sequence[Step]) -> str:
+    return ", ".join(f"{'deletion of ' * (step.write == 'delete')}{step.identity}" for step in steps) or "nothing"

@@ -1,0 +1,95 @@
+"""`init`: writing the starter, and saying what is left to do."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from raywright.diagnostic import CompileError, RaywrightError, quoted
+from raywright.language.options import Options
+from raywright.scaffold.locations import project_remote, raywright_remote
+from raywright.scaffold.starter import (
+    HOOKS,
+    OUTPUT,
+    PLACEHOLDER,
+    WORKFLOW,
+    Starter,
+    project_name,
+    starter_files,
+    write_new,
+)
+from raywright.sources.files import display_name
+from raywright.sources.project_files import project_file_in
+from raywright.workflows.builds import disk, sound_build
+from raywright.workflows.events import Found, Listener
+from raywright.workflows.output_folder import plan_output, write_output
+
+
+class InitOptions(NamedTuple):
+    gitops: str | None = None
+    repo_url: str | None = None
+    raywright_url: str | None = None
+    raywright_ref: str | None = None
+
+
+class Started(NamedTuple):
+    """`kept` names the starter's files that were there already, and `steps` are what is left to do."""
+
+    written: list[Path]
+    kept: list[str]
+    steps: list[str]
+
+
+def start_project(path: str, how: InitOptions, on: Listener) -> Started:
+    cwd, folder = Path.cwd(), disk().path(path)
+    # Example workloads added to a live project would be deployed with it.
+    if existing := project_file_in(disk(), folder):
+        message = f"{quoted(display_name(existing, cwd))} exists, so this is a project already"
+        raise RaywrightError(message, "run `init` in an empty folder, and copy the files that you want")
+    repository, root = project_remote(folder, how.repo_url)
+    subfolder = Path(os.path.relpath(folder.resolve(), root)).as_posix() if root else "."
+    raywright = raywright_remote(how.raywright_url, how.raywright_ref)
+    files = starter_files(Starter(project_name(folder), how.gitops, subfolder, repository, raywright))
+    written = write_new(folder, files)
+    rendered = _render(folder, on)
+    unset = [name for name in written if PLACEHOLDER in files[name]]
+    steps = [*_entering(folder, cwd), *_steps(unset, bool(rendered), root, subfolder)]
+    if raywright.url is None and HOOKS in written:
+        steps.append("Keep `raywright` on the PATH of the shell that commits, as the hooks run it from there.")
+    return Started(
+        [folder / name for name in written] + rendered, [name for name in files if name not in written], steps
+    )
+
+
+def _render(folder: Path, on: Listener) -> list[Path]:
+    """Nothing is rendered over an existing folder, or from faulty specs that were there before."""
+    try:
+        build = sound_build([str(folder)], Options(), on, every_environment=True)
+    except CompileError as error:
+        on(Found(error.diagnostics))
+        return []
+    if os.path.lexists(folder / OUTPUT):
+        return []
+    plan = plan_output(build, folder / OUTPUT, [], every_environment=True)
+    write_output(plan)
+    return plan.files
+
+
+def _entering(folder: Path, cwd: Path) -> Iterator[str]:
+    if not folder.samefile(cwd):
+        name = display_name(folder, cwd)
+        yield f"Run `cd {shlex.quote(f'./{name}' if name.startswith('-') else name)}`."
+
+
+def _steps(unset: list[str], rendered: bool, root: Path | None, subfolder: str) -> Iterator[str]:
+    if unset:
+        yield f"Replace the {PLACEHOLDER} URL in {', '.join(unset)}."
+    if subfolder != ".":
+        yield f"Move {HOOKS} and {WORKFLOW} to the repository's root, {root}."
+    if not rendered:
+        yield f"Run `raywright render -o {OUTPUT}` in the project."
+    yield "Install pre-commit if you lack it, as it does not come with Raywright: `pipx install pre-commit`."
+    yield f"Run {'' if root else '`git init -b main` and '}`pre-commit install`, then commit and push."

@@ -1,0 +1,119 @@
+"""The verbs of `job` that are more than one request, and finding the head that they and `serve` act on."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from os import PathLike
+from typing import Any, NamedTuple
+
+from raywright.dashboard import jobs
+from raywright.dashboard.head import Head
+from raywright.dashboard.job_log import read_log
+from raywright.dashboard.records import Job
+from raywright.dashboard.uploads import LocalFiles
+from raywright.diagnostic import RaywrightError, listing, quoted
+from raywright.kube.client import Client
+from raywright.kube.errors import AccessError, NotFoundError, UnavailableError
+from raywright.language.options import Options
+from raywright.pipeline.request import Request, compile_request
+from raywright.rules.catalogue import RULES
+from raywright.sources.workspace import Workspace
+from raywright.workflows.builds import disk
+from raywright.workflows.events import Listener, LogText, Notice
+from raywright.workflows.places import Place, reach
+
+STOP_SECONDS = 30
+
+
+class Submission(NamedTuple):
+    """A job to send. Ray has no time limit for jobs, so a spec's `timeout` holds only while it is followed."""
+
+    head: Head
+    body: dict[str, Any]
+    files: LocalFiles = LocalFiles()
+    timeout: int | None = None
+
+
+def head_of(connect: Callable[[], Client], cluster: str | None, on: Listener) -> Head:
+    if not cluster:
+        raise RaywrightError("no cluster is named", "pass --cluster NAME, or give a spec that has `cluster`")
+    return Head(connect(), cluster, tell=lambda text: on(Notice(text)))
+
+
+def read_spec(
+    path: str, kind: str, options: Options, place: Place, cluster: str | None, on: Listener
+) -> tuple[Request, Head]:
+    """What the one spec of that kind in `path` asks for, and the head of `cluster` or else of the spec's own."""
+    spec = compile_request(Workspace.of(disk(), [path], options), RULES, path, kind)
+    if spec.left_out:
+        keys = listing(spec.left_out, "and")
+        on(Notice(f"the spec's {keys} cannot reach a running cluster: use a runtime env instead", "warning"))
+    return spec, head_of(lambda: reach(place, spec.binding), cluster or spec.cluster, on)
+
+
+def command_submission(head: Head, command: str | Sequence[str], **fields: Any) -> Submission:
+    """`fields` are those of Ray's `POST /api/jobs/`."""
+    return Submission(head, {"entrypoint": jobs.shell_line(command), "submission_id": jobs.new_job_id(), **fields})
+
+
+def spec_submission(spec: Request, head: Head) -> Submission:
+    body = {"submission_id": jobs.new_job_id(spec.name), **spec.body}
+    return Submission(head, body, LocalFiles(spec.folder, spec.root), spec.timeout)
+
+
+def submit(submission: Submission, job_id: str | None, working_dir: str | PathLike[str] | None) -> str:
+    """Uploads the job's files and sends it, at most once. Returns its id."""
+    head, body, files, _ = submission
+    job_id = body["submission_id"] if job_id is None else job_id
+    body = jobs.prepare_job(head, {**body, "submission_id": job_id}, files, working_dir)
+    try:
+        jobs.send_job(head, body)
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note(f"job {quoted(job_id)} may have been submitted, and is then left running")
+        raise
+    return job_id
+
+
+def follow_to_end(submission: Submission, job_id: str, on: Listener) -> Job:
+    """The job's result counts for more than its log, which is lost with the node that the job ran on."""
+    with _stopping_after(submission.timeout, submission.head, job_id, on):
+        try:
+            for piece in read_log(submission.head, job_id, follow=True):
+                on(LogText(piece))
+        except (AccessError, NotFoundError, UnavailableError):
+            raise
+        except RaywrightError as error:
+            on(Notice(f"{error.message}; waiting for the job without its log", "warning"))
+        return jobs.wait_for_job(submission.head, job_id, None)
+
+
+def stop(head: Head, job_id: str) -> tuple[Job, bool]:
+    """The job once it has ended, and whether this is what ended it."""
+    was_under_way = jobs.stop_job(head, job_id)
+    job = jobs.wait_for_job(head, job_id, STOP_SECONDS)
+    if not job.ended:
+        raise RaywrightError(
+            f"job {quoted(job.id)} was asked to stop, but is still {job.status}",
+            "Ray stops a pending job only once it starts, and fails one that has not started in 15 minutes",
+        )
+    return job, was_under_way and job.status == "STOPPED"
+
+
+@contextmanager
+def _stopping_after(timeout: int | None, head: Head, job_id: str, on: Listener) -> Iterator[None]:
+    def stop_now() -> None:
+        passed = f"job {quoted(job_id)} has passed the spec's `timeout`"
+        try:
+            if jobs.stop_job(head, job_id):
+                on(Notice(f"{passed} of {timeout}s: stopping it"))
+        except RaywrightError as error:
+            on(Notice(f"{passed}, but could not be stopped: {error.message}"))
+
+    timer = threading.Timer(timeout or 0, stop_now)
+    timer.daemon = True
+    if timeout:
+        timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
