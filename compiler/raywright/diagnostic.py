@@ -1,7 +1,5 @@
 """What Raywright tells the user: findings in their files, and reasons why it could not run."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Final, Literal, TypeAlias

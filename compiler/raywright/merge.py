@@ -1,7 +1,5 @@
 """Kubernetes' strategic merge, as the escape hatches `container`, `pod` and `patch` use it."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from raywright.document import Traced, traced_list, traced_map

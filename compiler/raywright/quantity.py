@@ -1,7 +1,5 @@
 """Kubernetes resource quantities: `500m`, `4Gi`, `1e3`."""
 
-from __future__ import annotations
-
 import re
 from decimal import Decimal
 from functools import lru_cache

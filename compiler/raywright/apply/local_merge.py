@@ -5,8 +5,6 @@ did, and a Go controller comes to own each quantity that it respells (`1` as `"1
 And when it removes a map's last key it leaves a null, which a custom resource's schema refuses.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias

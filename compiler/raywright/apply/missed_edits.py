@@ -1,7 +1,5 @@
 """What to tell the user about a live job that no edit is about to reach."""
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Mapping
 

@@ -1,7 +1,5 @@
 """Checks that this is the right cluster for an environment, and gives each object its place there."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple

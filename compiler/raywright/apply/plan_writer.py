@@ -1,7 +1,5 @@
 """Carries out a plan, one object at a time, and keeps track of how far it got."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 
 from raywright.apply.local_merge import rewriting_patch

@@ -1,7 +1,5 @@
 """The plan for one environment against a cluster. `diff` prints it, and `apply` carries it out."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

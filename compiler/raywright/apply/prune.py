@@ -1,7 +1,5 @@
 """Finds what a project and environment once applied and no longer have."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """What the server's answer to a write or a dry run means."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Reads the state of workloads, once or until they settle."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Sequence
 

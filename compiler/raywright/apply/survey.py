@@ -1,7 +1,5 @@
 """Finds out, by dry runs alone, what applying each object would do."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 

@@ -1,7 +1,5 @@
 """Suspending and resuming workloads, where the operator would act on it."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from raywright.document import dig

@@ -1,7 +1,5 @@
 """Arguments that several commands share, and the typed options that they stand for."""
 
-from __future__ import annotations
-
 import argparse
 from collections.abc import Callable
 from typing import TypeAlias

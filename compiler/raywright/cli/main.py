@@ -1,7 +1,5 @@
 """The `raywright` program."""
 
-from __future__ import annotations
-
 import argparse
 import gc
 import io

@@ -1,7 +1,5 @@
 """Packs a folder into a zip file, choosing the files as Ray's own CLI does."""
 
-from __future__ import annotations
-
 import io
 import os
 import stat

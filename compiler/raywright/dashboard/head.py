@@ -1,7 +1,5 @@
 """Requests to a Ray head's dashboard, through the API server's service proxy."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator
 from functools import cached_property

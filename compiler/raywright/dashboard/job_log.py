@@ -5,8 +5,6 @@ if all were well when it meets a byte that is not UTF-8 or a very long line. The
 anything, but only from newer Rays. The Jobs API's copy comes in one piece.
 """
 
-from __future__ import annotations
-
 import codecs
 import io
 import itertools

@@ -1,7 +1,5 @@
 """Ray's Jobs API."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re

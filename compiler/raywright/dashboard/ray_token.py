@@ -1,7 +1,5 @@
 """The token that a Ray head asks for."""
 
-from __future__ import annotations
-
 import base64
 import os
 from typing import Any, NamedTuple

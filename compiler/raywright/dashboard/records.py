@@ -1,7 +1,5 @@
 """Ray's replies as typed values. Fields come and go with Ray's versions, so each record also keeps the reply whole."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime

@@ -1,7 +1,5 @@
 """Ray Serve's REST API."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Replaces what a runtime env names on this machine by what a cluster can use, as Ray's own CLI does."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import re

@@ -1,7 +1,5 @@
 """The log that best tells what a workload is doing."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What several groups, or several specs, have in common."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from itertools import takewhile
 from typing import Any

@@ -1,7 +1,5 @@
 """Changed copies of a spec. Drafts share their parts, so none is ever changed in place."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """One object on its way to a file: its name, its text, and whether the compiler gives the object back."""
 
-from __future__ import annotations
-
 from collections import Counter
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """A Ray object to a first draft of its spec: first-class keys only, each group in full, and every default stated."""
 
-from __future__ import annotations
-
 import json
 import shlex
 from typing import Any

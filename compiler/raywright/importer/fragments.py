@@ -1,7 +1,5 @@
 """The inverse of the strategic merge: the smallest fragment that turns one value into another."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from raywright.importer.meaning import identical

@@ -1,7 +1,5 @@
 """What the user should know or do once the specs are written."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from raywright.diagnostic import listing, quoted

@@ -1,7 +1,5 @@
 """What a manifest says, without the ways of saying it that make no difference."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The whole import: read, draft, share, prove. Nothing here writes to the destination."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Reading the objects to import."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator, Sequence

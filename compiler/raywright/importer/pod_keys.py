@@ -1,7 +1,5 @@
 """A pod template to the first-class keys that say the same. What they cannot say is left for the escape hatches."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable
 from typing import Any, TypeAlias

@@ -1,7 +1,5 @@
 """Holds what the compiler renders against the original. It knows nothing of how the spec was made."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What the server and its controllers add to an object, as `kubectl get -o yaml` shows it."""
 
-from __future__ import annotations
-
 from raywright.document import Manifest, dig
 from raywright.importer.draft_edits import without
 from raywright.objects.kinds import CLUSTER_PATHS, GROUPS, is_queued

@@ -1,7 +1,5 @@
 """Several specs to a project: what they share becomes `defaults`, and repeated group shapes become presets."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections import Counter

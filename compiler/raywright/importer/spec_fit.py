@@ -1,7 +1,5 @@
 """From a first draft to a spec that renders the original. Each step leaves to the next what it cannot say."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from functools import reduce
 from typing import Any

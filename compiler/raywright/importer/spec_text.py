@@ -1,7 +1,5 @@
 """Specs and project files as text that people will edit, and names for things."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Container, Iterator
 from itertools import chain, count

@@ -1,7 +1,5 @@
 """`--tidy`: edits that make an imported spec read as if it had been written as one. They change what is rendered."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """Reading and writing objects of any kind."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 from urllib.parse import quote
 

@@ -1,7 +1,5 @@
 """The failures that a caller may want to tell apart. Any other is a plain RaywrightError."""
 
-from __future__ import annotations
-
 from raywright.diagnostic import RaywrightError
 
 

@@ -1,7 +1,5 @@
 """Several requests at once."""
 
-from __future__ import annotations
-
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """A container's log, read once or followed."""
 
-from __future__ import annotations
-
 import codecs
 import re
 from collections.abc import Iterable, Iterator

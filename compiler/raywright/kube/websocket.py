@@ -1,7 +1,5 @@
 """A websocket to the API server, by the same way and with the same credentials as other requests."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote

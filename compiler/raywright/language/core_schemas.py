@@ -4,8 +4,6 @@
 it takes longer than all the rest of a small render. The models use only the five kinds of type handled here.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cache
 from types import NoneType

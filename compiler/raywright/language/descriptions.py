@@ -1,7 +1,5 @@
 """The description of each key, which the models hold as a string beneath it."""
 
-from __future__ import annotations
-
 import ast
 import inspect
 import sys

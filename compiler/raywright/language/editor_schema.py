@@ -4,8 +4,6 @@ A model describes a spec after merging and substitution, as Go types its scalars
 through a reader of its own. So nothing here is required, and a value may be a variable or a scalar typed otherwise.
 """
 
-from __future__ import annotations
-
 import json
 import re
 import typing

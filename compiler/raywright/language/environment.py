@@ -1,7 +1,5 @@
 """One environment's settings: the project's, with its own and the caller's on top."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import reduce
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Names from KubeRay and Kubernetes, and what a spec writes instead."""
 
-from __future__ import annotations
-
 SPEC_KEYS = {
     "activeDeadlineSeconds": "timeout",
     "authOptions": "auth",

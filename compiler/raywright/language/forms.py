@@ -1,7 +1,5 @@
 """What a spec is rendered as, and the keys that each form has no use for."""
 
-from __future__ import annotations
-
 from functools import cache
 from typing import NamedTuple
 

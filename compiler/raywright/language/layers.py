@@ -1,7 +1,5 @@
 """A spec's layers, earliest first, with their variables substituted and their presets expanded."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import reduce
 

@@ -1,7 +1,5 @@
 """What a spec may say, but hardly ever means to."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """What the caller of a build may choose."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import NamedTuple
 

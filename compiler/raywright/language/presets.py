@@ -1,7 +1,5 @@
 """`compute: NAME` in the head or a group."""
 
-from __future__ import annotations
-
 from raywright.diagnostic import InputError, diagnose, listing, quoted, suggest
 from raywright.document import Traced, scalar_text, traced_map
 from raywright.language.spec_merge import merge_specs

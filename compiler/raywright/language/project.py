@@ -1,7 +1,5 @@
 """The project file, `raywright.yaml`."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """From a spec as written to the merged, validated spec for one environment."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import reduce
 from typing import NamedTuple, Protocol

@@ -1,7 +1,5 @@
 """Top-level pod keys reach every group."""
 
-from __future__ import annotations
-
 from raywright.document import KeyPath, Traced, dig, traced_map
 from raywright.language.pod_models import POD_KEYS
 from raywright.language.spec_merge import merge_specs

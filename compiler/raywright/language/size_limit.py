@@ -1,7 +1,5 @@
 """A bound on how large a spec may grow once presets and top-level keys are copied into every group."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from raywright.diagnostic import InputError, diagnose

@@ -3,8 +3,6 @@
 A null stays in the result: it may still have a top-level key or a built-in default to delete.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import TypeAlias
 

@@ -1,7 +1,5 @@
 """Checks data against a model with pydantic, and puts its errors into the user's terms."""
 
-from __future__ import annotations
-
 import typing
 from typing import Any, NamedTuple
 

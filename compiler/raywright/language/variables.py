@@ -1,7 +1,5 @@
 """`${vars.NAME}`: the only substitution in the language."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

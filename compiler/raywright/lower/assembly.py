@@ -1,7 +1,5 @@
 """Building manifests as plain literals in which some values are Traced."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from typing import Any

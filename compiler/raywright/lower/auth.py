@@ -1,7 +1,5 @@
 """`auth`: what the cluster, and each process that talks to it, needs."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from raywright.document import Traced, dig

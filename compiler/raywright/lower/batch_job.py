@@ -1,7 +1,5 @@
 """The Job or CronJob that submits a job, or deploys a Serve config, to a running cluster."""
 
-from __future__ import annotations
-
 import json
 import re
 from functools import cache

@@ -5,8 +5,6 @@ bash script, the Ray CLI joins the words again by a rule that changed in 2.56, a
 Over REST, only the last step applies.
 """
 
-from __future__ import annotations
-
 import base64
 import re
 import shlex

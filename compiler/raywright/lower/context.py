@@ -1,7 +1,5 @@
 """What every part of lowering one spec shares."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from raywright.diagnostic import ERROR, Diagnostic, Severity, diagnose

@@ -1,7 +1,5 @@
 """The built-in defaults. They are part of format 1: changing one would roll running clusters."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from raywright.document import Traced, dig, traced_map

@@ -1,7 +1,5 @@
 """The last steps on a main object: `patch`, the images that it must have by then, and a hash in its name."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """An escape hatch is applied last, so a shared one can undo what a group or a later layer says."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from raywright.diagnostic import WARNING, quoted

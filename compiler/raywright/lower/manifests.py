@@ -1,7 +1,5 @@
 """Which objects a spec becomes."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from raywright.diagnostic import WARNING, Diagnostic

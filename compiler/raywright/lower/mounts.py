@@ -1,7 +1,5 @@
 """`mounts`: volumes, their mounts, and the ConfigMaps that ship local files."""
 
-from __future__ import annotations
-
 import base64
 import re
 from pathlib import PurePosixPath

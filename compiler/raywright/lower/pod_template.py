@@ -1,7 +1,5 @@
 """Pod keys to a pod template."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """`head`, `workers` and the cluster-wide keys to a RayCluster's spec."""
 
-from __future__ import annotations
-
 import json
 import shlex
 from typing import Any

@@ -1,7 +1,5 @@
 """A job as a RayJob or a RayCronJob."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What a complete spec must have, and what its Ray version must allow."""
 
-from __future__ import annotations
-
 from raywright.diagnostic import WARNING, quoted
 from raywright.document import Traced
 from raywright.lower.assembly import present

@@ -1,7 +1,5 @@
 """The pod that submits to Ray, for a RayJob or a Job of ours."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import reduce
 from typing import Any

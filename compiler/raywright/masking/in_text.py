@@ -1,7 +1,5 @@
 """Secrets in free text: a command, a URL, a script, a message."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Container
 

@@ -1,7 +1,5 @@
 """The JSON Schema of a kind as one KubeRay version has it. schemas/README.md explains the marks read here."""
 
-from __future__ import annotations
-
 import json
 from functools import cache
 from pathlib import Path

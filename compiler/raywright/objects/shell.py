@@ -1,7 +1,5 @@
 """What the kubelet and a shell make of a line of text."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from typing import NamedTuple

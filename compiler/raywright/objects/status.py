@@ -3,8 +3,6 @@
 Argo CD and Flux cannot run Python, so `templates/init/` says it again in Lua and CEL. One table tests all three.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, TypeAlias
 

@@ -1,7 +1,5 @@
 """Each value of a merged spec, with the place that set it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 

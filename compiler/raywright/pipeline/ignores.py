@@ -1,7 +1,5 @@
 """`ignore:` in a spec or project file, and `# raywright: ignore[rule-id]` on a line."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 

@@ -1,7 +1,5 @@
 """The CPUs, memory and GPUs that an object's Ray pods ask for."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable
 from decimal import Decimal

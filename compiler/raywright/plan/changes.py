@@ -1,7 +1,5 @@
 """The planner: one object before and after, and what going from one to the other does."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple

@@ -1,7 +1,5 @@
 """Edits of a running RayCluster whose effect alone would mislead."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What deleting an object does to what is running."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 from raywright.document import Manifest, dig

@@ -1,7 +1,5 @@
 """The Jobs that deploy a Serve config. Each replaces what the one before it deployed, so only the last counts."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

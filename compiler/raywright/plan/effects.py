@@ -1,7 +1,5 @@
 """The effects that an edit of a running object can have."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Final, Literal, NamedTuple, TypeAlias
 

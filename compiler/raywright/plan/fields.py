@@ -1,7 +1,5 @@
 """The fields in which two objects differ."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from enum import Enum
 from typing import Any, NamedTuple

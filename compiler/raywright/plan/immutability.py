@@ -1,7 +1,5 @@
 """The edits that the API server refuses."""
 
-from __future__ import annotations
-
 from raywright.document import KeyPath, Manifest
 from raywright.objects.kinds import QUEUE_LABEL, group_and_kind, is_run
 from raywright.plan.effects import RERUN, Edit, Outcome

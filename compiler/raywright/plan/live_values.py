@@ -3,8 +3,6 @@
 Worker groups and tolerations are atomic lists, so an apply that left those values out would remove them.
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Iterator

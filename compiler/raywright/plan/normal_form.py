@@ -1,7 +1,5 @@
 """An object reduced to what its author decides, so that two spellings of it compare equal."""
 
-from __future__ import annotations
-
 import base64
 from typing import Any
 

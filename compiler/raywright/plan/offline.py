@@ -1,7 +1,5 @@
 """A plan from two builds, taking the older one's objects to be running."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 

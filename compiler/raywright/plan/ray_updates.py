@@ -1,7 +1,5 @@
 """What each KubeRay version does with an edit of a running cluster, service or job."""
 
-from __future__ import annotations
-
 from raywright.document import KeyPath
 from raywright.objects.kinds import GROUPS, HEAD
 from raywright.objects.status import ENDED_STAGES, job_stage

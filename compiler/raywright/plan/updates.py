@@ -1,7 +1,5 @@
 """What follows from an accepted edit, for each kind of object."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from raywright.document import KeyPath

@@ -1,7 +1,5 @@
 """Ray versions: reading them, and the releases at which behaviour changes."""
 
-from __future__ import annotations
-
 import re
 from functools import lru_cache
 from typing import TypeAlias

@@ -1,7 +1,5 @@
 """The output of `raywright explain`."""
 
-from __future__ import annotations
-
 import json
 
 from raywright.document import Origin, format_path

@@ -1,7 +1,5 @@
 """Findings as a compiler prints them: the place, the cause, the source line and the remedy."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from raywright.diagnostic import ERROR, Diagnostic, count, sentence_of, source_of

@@ -1,7 +1,5 @@
 """A plan for programs."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from decimal import Decimal

@@ -1,7 +1,5 @@
 """A plan for a pull request's comment. Users' text appears only inside code spans and fences."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice

@@ -1,7 +1,5 @@
 """The wording of a plan that the text and Markdown reports share."""
 
-from __future__ import annotations
-
 import difflib
 from collections import Counter
 from collections.abc import Iterator, Sequence

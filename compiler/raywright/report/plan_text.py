@@ -1,7 +1,5 @@
 """A plan for a terminal."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 

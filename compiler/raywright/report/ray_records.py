@@ -1,7 +1,5 @@
 """Ray's jobs and Serve applications, as text and as JSON."""
 
-from __future__ import annotations
-
 import json
 import re
 import textwrap

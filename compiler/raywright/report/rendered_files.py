@@ -1,7 +1,5 @@
 """The names and texts of rendered files, and what their header comments record."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import re

@@ -1,7 +1,5 @@
 """The rule catalogue as a list, as JSON and as the reference page."""
 
-from __future__ import annotations
-
 import json
 import textwrap
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """The state of workloads, as a table or as JSON."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 

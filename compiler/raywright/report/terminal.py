@@ -1,7 +1,5 @@
 """Colour and tables for a terminal."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Sequence

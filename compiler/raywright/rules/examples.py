@@ -1,7 +1,5 @@
 """Where a rule's example fragments belong, and the whole documents that they stand for."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 from raywright.document import KeyPath, Origin, Source, Traced

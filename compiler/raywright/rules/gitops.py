@@ -1,7 +1,5 @@
 """What goes wrong when Argo CD or Flux keeps applying a Ray workload."""
 
-from __future__ import annotations
-
 import re
 
 from raywright.diagnostic import WARNING, listing, quoted, suggest

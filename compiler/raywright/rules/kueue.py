@@ -1,7 +1,5 @@
 """What Kueue demands of the workloads that it queues. Its version is unknown: an error holds for all of them."""
 
-from __future__ import annotations
-
 import re
 
 from raywright.diagnostic import ERROR, WARNING, Severity, quoted

@@ -1,7 +1,5 @@
 """What only shows when the objects of one environment are seen together."""
 
-from __future__ import annotations
-
 from raywright.diagnostic import WARNING, quoted
 from raywright.objects.identity import Identity
 from raywright.objects.kinds import CLUSTER_LABEL

@@ -1,7 +1,5 @@
 """The ids that the compiler's own stages report: reading files, and making sense of specs."""
 
-from __future__ import annotations
-
 from raywright.diagnostic import ERROR, WARNING, Severity
 from raywright.rules.rule import Example, Rule, Topic
 

@@ -1,7 +1,5 @@
 """Where the new project lives in git, and where Raywright itself can be installed from."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import re

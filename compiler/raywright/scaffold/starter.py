@@ -1,7 +1,5 @@
 """The starter's files, from `templates/init/`."""
 
-from __future__ import annotations
-
 import os
 import re
 from itertools import product

@@ -1,7 +1,5 @@
 """Which files the paths of a command stand for."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path

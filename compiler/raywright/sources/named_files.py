@@ -1,7 +1,5 @@
 """The local files that a spec names: a Serve config, and what `files` mounts ship."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Telling specs, manifests and everything else apart."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 from functools import cached_property

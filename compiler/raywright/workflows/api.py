@@ -1,7 +1,5 @@
 """The compiler as `raywright` exports it to Python programs."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """The Python client."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self

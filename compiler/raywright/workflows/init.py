@@ -1,7 +1,5 @@
 """`init`: writing the starter, and saying what is left to do."""
 
-from __future__ import annotations
-
 import os
 import shlex
 from collections.abc import Iterator

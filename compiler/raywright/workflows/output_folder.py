@@ -1,7 +1,5 @@
 """Bringing a folder of rendered files up to date. A file is ours only if it starts with the rendered header."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import os

@@ -1,7 +1,5 @@
 """Parser events to data and origins, within limits that no file can talk its way past."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """YAML inside a YAML string, such as `runtimeEnvYAML` and `serveConfigV2`."""
 
-from __future__ import annotations
-
 import re
 from typing import Any, NamedTuple
 

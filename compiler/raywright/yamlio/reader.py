@@ -1,7 +1,5 @@
 """Text to documents, with a cause and a remedy for what does not parse."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """The type of a bare scalar, as Go's YAML reader (and so kubectl and KubeRay) decides it."""
 
-from __future__ import annotations
-
 import math
 import re
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """Data to YAML that every Kubernetes tool reads back unchanged."""
 
-from __future__ import annotations
-
 import io
 import re
 from collections.abc import Iterable

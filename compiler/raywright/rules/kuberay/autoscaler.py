@@ -1,7 +1,5 @@
 """The operator's conditions for running Ray's autoscaler."""
 
-from __future__ import annotations
-
 from raywright.diagnostic import WARNING, quoted
 from raywright.objects.views import Cluster, Worker
 from raywright.rules.kuberay.common import needs_ray_version, refused_from

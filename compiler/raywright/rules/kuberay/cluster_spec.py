@@ -1,7 +1,5 @@
 """A cluster's groups and its own settings."""
 
-from __future__ import annotations
-
 from raywright.diagnostic import WARNING, listing, quoted
 from raywright.objects.views import Cluster, Group, Worker, Workload
 from raywright.rules.kuberay.common import refused_from

@@ -1,7 +1,5 @@
 """What the operator's rules share: its parsers, and wording for faults that versions treat differently."""
 
-from __future__ import annotations
-
 import re
 
 from raywright.diagnostic import WARNING, quoted

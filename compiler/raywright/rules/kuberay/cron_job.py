@@ -1,7 +1,5 @@
 """Scheduled jobs: RayCronJob, and Kubernetes' own CronJob."""
 
-from __future__ import annotations
-
 from raywright.diagnostic import WARNING, quoted
 from raywright.objects.views import Job, Workload
 from raywright.rules.kuberay.cron_syntax import ScheduleError, ever_fires, time_zone_hint, time_zones

@@ -1,7 +1,5 @@
 """Cron schedules and time zones as KubeRay and Kubernetes read them: robfig/cron v3's standard parser."""
 
-from __future__ import annotations
-
 from functools import cache
 from typing import NamedTuple
 

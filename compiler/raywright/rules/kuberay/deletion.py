@@ -1,7 +1,5 @@
 """What a finished RayJob deletes: `deletionPolicy` in KubeRay 1.3 and 1.4, then `deletionStrategy`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import pairwise
 

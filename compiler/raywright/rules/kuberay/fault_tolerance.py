@@ -1,7 +1,5 @@
 """GCS fault tolerance, which can be set up in an old way and a new one."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from raywright.diagnostic import WARNING, quoted

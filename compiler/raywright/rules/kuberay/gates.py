@@ -1,7 +1,5 @@
 """Settings that need a feature gate of the operator."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from raywright.document import KeyPath

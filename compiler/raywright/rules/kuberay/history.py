@@ -1,7 +1,5 @@
 """The history server's collector, whose storage is set up through environment variables."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from raywright.diagnostic import listing, quoted

@@ -1,7 +1,5 @@
 """Settings that do not reach the pod or the object that they are meant for."""
 
-from __future__ import annotations
-
 from raywright.diagnostic import WARNING, quoted
 from raywright.objects.kinds import QUEUE_LABEL
 from raywright.objects.views import Cluster, Group, Job, Workload

@@ -1,7 +1,5 @@
 """A RayJob's own settings."""
 
-from __future__ import annotations
-
 from raywright.diagnostic import WARNING, listing, quoted, suggest
 from raywright.objects.kinds import CLUSTER_LABEL
 from raywright.objects.views import Job

@@ -1,7 +1,5 @@
 """Names, and the names that the operator derives from them."""
 
-from __future__ import annotations
-
 import re
 
 from raywright.diagnostic import WARNING, quoted

@@ -1,7 +1,5 @@
 """Token auth and network policies."""
 
-from __future__ import annotations
-
 from raywright.diagnostic import quoted, suggest
 from raywright.objects.views import Cluster
 from raywright.releases.ray import TOKEN_AUTH

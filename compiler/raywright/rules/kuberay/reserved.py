@@ -1,7 +1,5 @@
 """Variables, mounts, containers and labels that the operator adds to pods itself."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 

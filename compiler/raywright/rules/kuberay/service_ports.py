@@ -1,7 +1,5 @@
 """The Services that the operator makes from the head's ports."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from raywright.diagnostic import WARNING, quoted

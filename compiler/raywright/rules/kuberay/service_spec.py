@@ -1,7 +1,5 @@
 """A RayService's own settings."""
 
-from __future__ import annotations
-
 from raywright.diagnostic import WARNING, listing, quoted, suggest
 from raywright.objects.views import Head, Service
 from raywright.rules.kuberay.common import parse_go_duration, parse_go_integer, refused_from

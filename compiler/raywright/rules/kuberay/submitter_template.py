@@ -1,7 +1,5 @@
 """The pod that submits a RayJob."""
 
-from __future__ import annotations
-
 from raywright.diagnostic import WARNING, listing, quoted
 from raywright.objects.views import Cluster, Container, Job, Selection
 from raywright.releases.ray import JOB_METADATA, format_ray_version

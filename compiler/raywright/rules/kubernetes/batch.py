@@ -1,7 +1,5 @@
 """batch/v1 Jobs and CronJobs, apart from their pods."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from raywright.diagnostic import quoted

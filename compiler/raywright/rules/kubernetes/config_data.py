@@ -1,7 +1,5 @@
 """ConfigMaps and Secrets. No message here may hold one of their values."""
 
-from __future__ import annotations
-
 import re
 
 from raywright.diagnostic import quoted

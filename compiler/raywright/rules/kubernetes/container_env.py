@@ -1,7 +1,5 @@
 """Environment variables, and the references to a pod's own fields that they share with volumes."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Requests and limits."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterator

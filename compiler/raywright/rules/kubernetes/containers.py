@@ -1,7 +1,5 @@
 """A container's name, image, ports, probes and hooks."""
 
-from __future__ import annotations
-
 import re
 from functools import lru_cache
 from typing import Any

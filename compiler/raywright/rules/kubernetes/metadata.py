@@ -1,7 +1,5 @@
 """Names, labels and annotations, of objects and of the templates inside them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Where pods, containers and Services are described in a manifest, and how a rule reaches them all."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 from raywright.objects.views import Part, Pod, Workload

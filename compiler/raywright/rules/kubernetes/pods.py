@@ -1,7 +1,5 @@
 """The rest of a pod's spec: policies, names of other objects, DNS and the node's namespaces."""
 
-from __future__ import annotations
-
 from raywright.objects.kinds import MAX_INT32
 from raywright.objects.views import Pod
 from raywright.rules.kubernetes import syntax

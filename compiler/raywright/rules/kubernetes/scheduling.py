@@ -1,7 +1,5 @@
 """What steers a pod to a node: selectors, tolerations, affinity and spreading."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from raywright.diagnostic import quoted

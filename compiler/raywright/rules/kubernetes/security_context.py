@@ -1,7 +1,5 @@
 """Security contexts, of pods and of containers."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Services: on their own, and as a Ray object's `headService` and `serveService`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

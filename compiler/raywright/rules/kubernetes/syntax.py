@@ -1,7 +1,5 @@
 """The forms that Kubernetes demands of names, labels, ports and paths."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """Small checks of one value, which nest into the shape of the data that they check."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 

@@ -1,7 +1,5 @@
 """Volumes, and the mounts that use them. The fields of storage drivers that Kubernetes has retired are not checked."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice

@@ -1,7 +1,5 @@
 """Whether a cluster gets the workers that its manifest suggests, and whether the autoscaler can read it."""
 
-from __future__ import annotations
-
 import math
 
 from raywright.diagnostic import WARNING, quoted

@@ -1,7 +1,5 @@
 """Follows an entrypoint through the kubelet, the submitter and the Ray CLI to the shell that runs it."""
 
-from __future__ import annotations
-
 import re
 import shlex
 from collections import Counter

@@ -1,7 +1,5 @@
 """Whether what a driver or a Serve replica asks for exists on any pod."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Mapping

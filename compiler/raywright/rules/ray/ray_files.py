@@ -1,7 +1,5 @@
 """Volumes and users that keep Ray from its own files."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from raywright.diagnostic import WARNING, quoted

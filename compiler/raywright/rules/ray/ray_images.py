@@ -1,7 +1,5 @@
 """Which container runs Ray, and whether all of a cluster's images hold the same Ray."""
 
-from __future__ import annotations
-
 import re
 
 from raywright.diagnostic import ERROR, WARNING, quoted

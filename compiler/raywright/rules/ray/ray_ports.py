@@ -1,7 +1,5 @@
 """The ports that Ray listens on, against each other and against what the operator expects."""
 
-from __future__ import annotations
-
 import math
 import re
 

@@ -1,7 +1,5 @@
 """The CPUs, GPUs and memory that Ray is told of, against what its container has."""
 
-from __future__ import annotations
-
 import math
 from decimal import Decimal
 from typing import Any

@@ -1,7 +1,5 @@
 """Environment variables of a Ray container that do not do what they seem to."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """A runtime env by itself: its keys, values and URIs."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """A Serve config by itself: its keys and values, and how they go together."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """A Serve config in its RayService: whether it parses, and whether traffic and probes reach its proxies."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from raywright.diagnostic import ERROR, WARNING, quoted

@@ -1,7 +1,5 @@
 """The keys and values of a Serve config."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

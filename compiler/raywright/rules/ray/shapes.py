@@ -1,7 +1,5 @@
 """Holds the data that KubeRay hands to Ray unread against a description of what Ray accepts."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Mapping
 from types import MappingProxyType

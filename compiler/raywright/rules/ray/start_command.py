@@ -1,7 +1,5 @@
 """A Ray container's own `command` and `args`, and the `ray start` that the operator adds to them or leaves out."""
 
-from __future__ import annotations
-
 import re
 
 from raywright.diagnostic import WARNING, listing, quoted

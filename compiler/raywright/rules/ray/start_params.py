@@ -1,7 +1,5 @@
 """`rayStartParams`, which the operator pastes unquoted into a bash line as `--key=value`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """What a RayJob sends along with its entrypoint: runtime env, metadata, resources and id."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The route by which a RayJob's text reaches Ray."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from raywright.objects.views import Container, Job

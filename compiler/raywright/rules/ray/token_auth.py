@@ -1,7 +1,5 @@
 """Whether every Ray process of a cluster agrees on authentication and TLS."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 from raywright.diagnostic import ERROR, WARNING, Severity

@@ -1,7 +1,5 @@
 """Holds a manifest against the target's schema, and leaves a copy that rules can read without checking types."""
 
-from __future__ import annotations
-
 from functools import cache
 from typing import Any, NamedTuple
 

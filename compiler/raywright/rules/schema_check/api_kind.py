@@ -1,7 +1,5 @@
 """Which kind a manifest is, or is meant to be, by its `apiVersion` and `kind`."""
 
-from __future__ import annotations
-
 import re
 
 from raywright.diagnostic import closest, listing, quoted

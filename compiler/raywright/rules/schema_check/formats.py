@@ -1,7 +1,5 @@
 """The schemas' text formats, shared by both validators so that they cannot disagree."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 

@@ -1,7 +1,5 @@
 """Says what is wrong with a manifest that failed its schema, and repairs it for the rules. Slow to import."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator
 from functools import cache

@@ -1,7 +1,5 @@
 """The ids that the schema check reports under, and its findings on one manifest."""
 
-from __future__ import annotations
-
 from raywright.diagnostic import WARNING, quoted
 from raywright.document import KeyPath, format_path
 from raywright.rules.rule import Example, Finding, Topic, field

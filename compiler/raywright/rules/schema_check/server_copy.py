@@ -1,7 +1,5 @@
 """What the server does to an object before it validates it, and the one check that JSON Schema cannot express."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from raywright.diagnostic import quoted

@@ -1,7 +1,5 @@
 """Why a field is unknown: it is of another version, misspelt, or at the wrong level."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
