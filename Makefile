@@ -15,9 +15,9 @@ examples: .venv/.product
 test: .venv/.test
 	$(BIN)/pytest
 
-# The tests that need no server and take no time.
+# The tests that need no server and take no time. Without bytecode, compiling would be half of it.
 quick: .venv/.test
-	$(BIN)/pytest --quiet --numprocesses auto -m 'not server and not slow'
+	env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest --quiet --numprocesses auto -m 'not server and not slow'
 
 lint: .venv/.lint
 	$(BIN)/ruff check .

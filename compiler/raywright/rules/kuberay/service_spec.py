@@ -88,8 +88,9 @@ def _incremental_upgrade(service: Service) -> Findings:
         return
     cluster = service.cluster
     if cluster and not cluster.autoscaling and cluster.intact("enableInTreeAutoscaling"):
+        turned_off = "enableInTreeAutoscaling" in cluster.data
         yield Finding(
-            service.at("upgradeStrategy", "type"),
+            cluster.at("enableInTreeAutoscaling") if turned_off else service.at("upgradeStrategy", "type"),
             "the operator refuses an incremental upgrade without autoscaling",
             "set `enableInTreeAutoscaling: true` in `rayClusterConfig`",
             "give a group `replicas: {min, max}`, or set `autoscaler: true`",
