@@ -264,7 +264,8 @@ def test_a_job_edit_stops_the_run_unless_replace_is_given(stage, proxy):
     proxy.requests.clear()
     result = stage.run("apply", "--yes")
     assert (result.code, proxy.writes) == (1, [])
-    assert "cannot be edited in place (needs-replace). Apply with --replace" in result.stderr
+    assert "cannot be edited in place (needs-replace) [server-refusal]" in result.stderr
+    assert "hint: Apply with --replace" in result.stderr
     assert "! replace Job" in stage.apply(BATCH | EDITED, flags=["--replace"]).stdout
     assert stage.uid("Job", "b") != uid
     assert stage.changes() == []

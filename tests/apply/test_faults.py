@@ -9,14 +9,10 @@ import pytest
 
 from raywright.apply.survey import CONFLICT_ATTEMPTS
 from raywright.kube import connection
-from tests.support.fault_proxy import Fault, FaultProxy
+from tests.support.fault_proxy import Fault, FaultProxy, writing
 from tests.support.stage import BATCH, CLUSTER, JOB, NEW_IMAGE, config_map
 
 THREE = [config_map(name) for name in "abc"]
-
-
-def writing(name):
-    return lambda request: request.writes and request.path.partition("?")[0].endswith(f"/{name}")
 
 
 @pytest.mark.parametrize(
@@ -141,7 +137,8 @@ def test_prune_spares_a_new_object_under_the_same_name(stage, proxy):
     ],
     ids=["planning", "writing"],
 )
-def test_ctrl_c(stage, proxy, when, report, names):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "SIGTERM"])
+def test_a_signal(stage, proxy, when, report, names, number):
     stalled = threading.Event()
     proxy.inject(Fault(when, before=stalled.set, hang_up="stalled"))
     stage.sources(*THREE)
@@ -151,9 +148,9 @@ def test_ctrl_c(stage, proxy, when, report, names):
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
         try:
             assert stalled.wait(120)
-            process.send_signal(signal.SIGINT)
+            process.send_signal(number)
             stderr = process.communicate(timeout=connection.REQUEST_SECONDS - 5)[1]
         finally:
             process.kill()
-    assert (process.returncode, stage.names("ConfigMap")) == (130, names)
+    assert (process.returncode, stage.names("ConfigMap")) == (128 + number, names)
     assert stderr.endswith(f"{report.format(stage.namespace)}\nraywright: interrupted\n")

@@ -101,7 +101,7 @@ def test_a_namespace_that_does_not_exist_yet(stage):
     stage.sources(CLUSTER | {"namespace": "not-yet"})
     result = stage.run("diff")
     assert (result.code, result.stdout.splitlines()[0]) == (1, "+ create RayCluster not-yet/c")
-    assert "namespace not-yet does not exist yet" in result.stderr
+    assert "namespace not-yet does not exist" in result.stderr
 
 
 def test_secrets_stay_hidden_and_removed_keys_go(stage):
@@ -138,7 +138,7 @@ def test_kubectl_sees_no_difference_after_apply(stage):
 def test_diff_after_apply_is_empty_for_every_example(stage, example):
     for environment in check([str(example)], Options())[0].environments:
         for rendered in environment.objects:
-            stage.server.create_namespace(rendered.namespace or stage.namespace)
+            stage.server.create_namespace(rendered.identity.namespace or stage.namespace)
         stage.kubeconfig = stage.server.kubeconfig(namespace=stage.namespace, context=environment.context or "test")
         chosen = (example, "-e", environment.name) if environment.name else (example,)
         assert stage.run("diff", *chosen).code == 1

@@ -105,7 +105,7 @@ def test_files_that_a_running_job_still_mounts_are_spared(stage, write):
     stage.set_status("RayJob", "j", jobDeploymentStatus="Running")
     child_of(stage, "j", ownerReferences=owned_by(stage, "j"))
     write("workloads/app/a.py", "print(2)")
-    assert "still mounts it" in stage.apply(job, flags=PRUNE).stderr
+    assert "still uses it" in stage.apply(job, flags=PRUNE).stderr
     assert len(stage.names("ConfigMap")) == 2
     stage.apply(job, flags=[*PRUNE, "--replace"])
     assert len(stage.names("ConfigMap")) == 1

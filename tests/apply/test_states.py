@@ -166,3 +166,15 @@ def test_a_refusal_that_only_an_event_tells_of(stage, when, state):
     stage.server.must("POST", f"/api/v1/namespaces/{stage.namespace}/events", event)
     (workload,) = stage.run("status", "--format", "json").json["workloads"]
     assert (workload["state"], "no good" in workload["detail"]) == (state, state == "failed")
+
+
+def test_the_wait_fails_on_a_run_of_an_older_spec(stage, write):
+    job = JOB | {"mounts": {"/app": {"files": "./app"}}}
+    write("workloads/app/a.py", "print(1)")
+    stage.apply(job)
+    stage.set_status("RayJob", "j", jobDeploymentStatus="Complete", jobStatus="SUCCEEDED")
+    assert stage.run("apply", "--yes", "--wait").code == 0
+    write("workloads/app/a.py", "raise SystemExit(1)")
+    for _ in ("the edit", "a second try"):
+        result = stage.run("apply", "--yes", "--wait")
+        assert (result.code, "started with an older spec" in result.stderr) == (1, True)

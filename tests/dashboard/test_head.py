@@ -86,7 +86,10 @@ class TestRights:
     def test_each_missing_right_is_named(self, operator, jobs_of, raywright, monkeypatch):
         monkeypatch.setenv("KUBECONFIG", str(operator.server.kubeconfig("deployer", namespace=operator.namespace)))
         lacks, where = "user `deployer` lacks the right to", f"in namespace `{operator.namespace}`"
-        assert failure(jobs_of("dev")) == f"cannot read RayCluster `dev`: {lacks} get rayclusters {where}"
+        assert (
+            failure(jobs_of("dev"))
+            == f"cannot read RayCluster {operator.namespace}/dev: {lacks} get rayclusters {where}"
+        )
         operator.allow("deployer", CLUSTER_RIGHTS)
         assert failure(jobs_of("dev")) == f"cannot reach the head of cluster `dev`: {lacks} get services/proxy {where}"
         operator.allow("deployer", PROXY_RIGHTS)

@@ -1,5 +1,6 @@
 """What one object becomes."""
 
+import json
 import textwrap
 
 import pytest
@@ -260,3 +261,11 @@ def test_tidy_leaves_the_autoscaler_off_and_the_head_the_cpus_that_are_needed(ra
     ranged = tidied(maxReplicas=3)
     assert ranged["autoscaler"] is False and "rayStartParams" not in ranged["head"]
     assert tidied(replicas=0, minReplicas=0, maxReplicas=0)["head"]["rayStartParams"] == {"num-cpus": None}
+
+
+def test_a_refused_mode_hides_no_other_key_that_must_go_under_patch(raywright):
+    spec = {"entrypoint": "x", "submissionMode": "Other", "metadata": {"a": "b"}}
+    spec |= {"clusterSelector": {"ray.io/cluster": "a"}}
+    original = {"apiVersion": "ray.io/v1", "kind": "RayJob", "metadata": {"name": "a"}, "spec": spec}
+    (imported,) = raywright("import", "-", stdin=json.dumps(original)).objects
+    assert imported["patch"]["spec"] == {"submissionMode": "Other", "metadata": {"a": "b"}}

@@ -99,6 +99,15 @@ def test_exec_credentials_are_fetched_anew_only_once_expired(stage, write, year,
     assert calls.read_text() == runs
 
 
+def test_a_token_that_is_withdrawn_early_is_fetched_anew(stage, write):
+    calls = write("calls", "")
+    token = f"{stage.server.tokens['admin']!r} if open({str(calls)!r}).read() != '.' else 'withdrawn'"
+    script = f"open({str(calls)!r}, 'a').write('.'); {printing(token, 2999)}"
+    stage.kubeconfig = stage.server.kubeconfig(namespace=stage.namespace, credentials=plugin(script))
+    stage.apply(config_map("a"))
+    assert calls.read_text() == ".."
+
+
 def test_a_failing_exec_plugin(stage):
     stage.kubeconfig = stage.server.kubeconfig(credentials=plugin("exit('please log in')"))
     stage.sources(CLUSTER)

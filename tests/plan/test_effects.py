@@ -194,7 +194,7 @@ def test_deleting_files_that_a_running_cluster_mounts(edit, write, spec, mounted
     write("two/a.py", "print(2)")
     before, after = (spec | {"mounts": {"/app": {"files": folder}}} for folder in ("./one", "./two"))
     deletion = changes(edit, before, after)[-1]
-    assert (deletion["action"], "still mounts it" in deletion["explanation"]) == ("delete", mounted)
+    assert (deletion["action"], "still uses it" in deletion["explanation"]) == ("delete", mounted)
 
 
 def test_a_new_group_is_shown_without_the_servers_defaults(edit):

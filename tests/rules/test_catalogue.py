@@ -14,8 +14,8 @@ from tests.support.requirements import REPOSITORY
 
 SOUND_SPEC = "{kind: cluster, name: demo, image: 'rayproject/ray:2.56.0'}\n"
 
-# The others need a cluster, and the tests of `apply` report each.
-OFFLINE = {id: rule for id, rule in RULES.items() if rule.example.place != "live"}
+# The others need a cluster or a checkout, and the tests of `apply` and `sources` report each.
+OFFLINE = {id: rule for id, rule in RULES.items() if rule.example.place not in ("live", "checkout")}
 every_rule = pytest.mark.parametrize("rule", OFFLINE.values(), ids=list(OFFLINE))
 
 

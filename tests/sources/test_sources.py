@@ -135,7 +135,7 @@ def test_two_specs_for_one_object_or_two_services_for_one_cluster(faults):
     [
         (["render"], "the project has the environments `dev` and `prod`"),
         (["render", "-e", "prd"], "there is no environment `prd`"),
-        (["render", "-e", "dev", "-"], "there are no specs or manifests to render"),
+        (["render", "-e", "dev", "-"], "standard input is empty"),
         (["check", "nowhere"], "there is no file or folder `nowhere`"),
         (["check", "--kuberay", "2.0"], "unknown KubeRay version `2.0`"),
         (["check", "--feature-gates", "CronJob=true"], "unknown feature gate `CronJob`"),

@@ -26,14 +26,21 @@ class Fault:
 
     It runs `before`, if given. Then it answers with `status`; or, by `hang_up`, closes the connection
     `unsent`, or once the server has acted (`answered`), or holds it open in silence (`stalled`); or passes it on.
+    The answer is Kubernetes' own `Status`, unless there is a `body`. With `lands`, the server acts all the same.
     """
 
     when: Callable[[Request], bool]
     status: int | None = None
+    body: bytes | None = None
+    lands: bool = False
     hang_up: str | None = None
     before: Callable[[], object] | None = None
     headers: dict[str, str] = field(default_factory=dict)
     times: float = float("inf")
+
+
+def writing(name):
+    return lambda request: request.writes and request.path.partition("?")[0].endswith(f"/{name}")
 
 
 class FaultProxy:
@@ -75,6 +82,10 @@ class FaultProxy:
             fault.times -= 1
         if fault.before:
             fault.before()
+        if fault.lands:
+            self._forward(request, headers)
+        if fault.body is not None:
+            return fault.status, fault.headers, fault.body
         if fault.status:
             status = {"kind": "Status", "status": "Failure", "code": fault.status, "message": "injected fault"}
             return fault.status, {"Content-Type": "application/json"} | fault.headers, json.dumps(status).encode()

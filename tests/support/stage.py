@@ -25,6 +25,11 @@ def config_map(name, value="1"):
     return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"key": value}}
 
 
+def claim(name):
+    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    return {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": name}, "spec": spec}
+
+
 def condition(name, status="True", reason="Because", message=""):
     when = "2026-01-01T00:00:00Z"
     return {"type": name, "status": status, "reason": reason, "message": message, "lastTransitionTime": when}
@@ -71,7 +76,7 @@ class Stage:
         )
 
     def path(self, kind, name=""):
-        return f"{self.server.collection(API_VERSIONS[kind], kind, self.namespace)}/{name}".rstrip("/")
+        return f"{self.server.collection(API_VERSIONS.get(kind, 'v1'), kind, self.namespace)}/{name}".rstrip("/")
 
     def get(self, kind, name):
         return self.server.must("GET", self.path(kind, name))

@@ -47,5 +47,5 @@ def log_notes(states: Mapping[Identity, State], context: str | None) -> list[str
 
 def command_on(command: str, identity: Identity, context: str | None) -> str:
     """It names the context, as the current one may well be another cluster's."""
-    words = [identity.reference, "-n", str(identity.namespace)]
+    words = [identity.reference, *(["-n", identity.namespace] if identity.namespace else [])]
     return f"{command} {shlex.join([*words, *(['--context', context] if context else [])])}"

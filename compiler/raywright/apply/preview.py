@@ -6,10 +6,11 @@ from typing import NamedTuple
 from raywright.apply.missed_edits import missed_edit_findings
 from raywright.apply.ownership import Owner
 from raywright.apply.placement import Placed, place, version_findings
-from raywright.apply.prune import find_orphans, glance_for_orphans, require_prunable
+from raywright.apply.prune import Pruner, require_prunable
 from raywright.apply.refusals import Refusal
 from raywright.apply.survey import Step, Surveyor
 from raywright.diagnostic import Diagnostic, first_few
+from raywright.document import Manifest
 from raywright.kube.client import Client
 from raywright.kube.parallel import in_parallel
 from raywright.pipeline.ignores import unsilenced
@@ -40,37 +41,44 @@ class Preview(NamedTuple):
         return [step for step in self.steps if step.write != "nothing"]
 
 
-def preview(client: Client, build: Build, namespace_flag: str | None, *, prune: bool, replace: bool) -> Preview:
+def preview(
+    client: Client, build: Build, namespace_flag: str | None, home: str, *, prune: bool, replace: bool
+) -> Preview:
+    """`home` says where the project is kept, to tell it from another of its name."""
     if prune:
         require_prunable(build)
-    (environment,) = build.environments
+    (environment,), name = build.environments, build.project.name
     planner = Planner(environment.name, environment.target)
-    owner = Owner.named(build.project.name, environment.name) if build.project.name else None
     placed = place(client, environment.objects, namespace_flag)
     warnings = version_findings(client.connection, placed, environment.target)
+    manifests = [each.manifest for each in placed]
+    found = in_parallel(client.get, manifests)
+    at_home = Owner.named(name, environment.name, home, build.naming_variables) if name else None
+    owner = at_home and at_home.continuing(list(zip(manifests, found, strict=True)))
     surveyor = Surveyor(client, planner, placed, owner, replace)
 
-    def examine(each: Placed) -> Step | Diagnostic:
+    def examine(pair: tuple[Placed, Manifest | None]) -> Step | Diagnostic:
         try:
-            return surveyor.examine(each)
+            return surveyor.examine(*pair)
         except Refusal as refusal:
-            return each.finding(rules.SERVER_REFUSAL, refusal.message)
+            return pair[0].finding(rules.SERVER_REFUSAL, refusal.message)
 
-    results = in_parallel(examine, placed)
+    results = in_parallel(examine, list(zip(placed, found, strict=True)))
     steps = [result for result in results if isinstance(result, Step)]
     refusals = [result for result in results if isinstance(result, Diagnostic)]
     warnings += [warning for step in steps for warning in _warnings(step, owner)]
     obstacles, notes = tuple(_obstacles(steps)), []
-    if prune and owner and not refusals:
-        orphans = find_orphans(client, owner, steps)
-        explain = Deletions(environment.objects).consequence
-        steps += [Step("delete", live, live, planner.delete(live, explain(live))) for live in orphans.objects]
-        warnings += [rules.NOT_PRUNED.at(build.project.settings.origin.at("name"), text) for text in orphans.warnings]
-    elif (
-        owner and build.whole_project and steps and not refusals and (left := glance_for_orphans(client, owner, steps))
-    ):
-        remedy = "`diff --prune` shows what `apply --prune` would delete"
-        notes = [f"still in the cluster, but no longer in the sources: {first_few(left)}. {remedy}"]
+    if owner and at_home and build.whole_project and steps and not (refusals or build.unread):
+        pruner = Pruner(client, owner, {owner.lineage, at_home.lineage}, tuple(steps))
+        if prune:
+            orphans, explain = pruner.orphans(), Deletions(environment.objects).consequence
+            steps += [Step("delete", live, live, planner.delete(live, explain(live))) for live in orphans.objects]
+            warnings += [
+                rules.NOT_PRUNED.at(build.project.settings.origin.at("name"), *each) for each in orphans.warnings
+            ]
+        elif left := pruner.glance():
+            remedy = "`diff --prune` shows what `apply --prune` would delete"
+            notes = [f"still in the cluster, but no longer in the sources: {first_few(left)}. {remedy}"]
     return Preview(tuple(steps), (*unsilenced(warnings, build.project), *refusals), obstacles, tuple(notes), surveyor)
 
 
@@ -86,7 +94,7 @@ def _warnings(step: Step, owner: Owner | None) -> Iterator[Diagnostic]:
         yield placed.finding(rules.EDIT_IGNORED, message, change.outcomes[-1].remedy)
     elif step.live and step.write != "recreate":
         yield from missed_edit_findings(placed, step.live)
-    if step.live and step.write != "nothing" and (previous := Owner.of(step.live)) and previous != owner:
+    if step.live and step.write != "nothing" and (previous := Owner.of(step.live)) and not previous.is_namesake(owner):
         message = f"{step.identity} was last applied by {previous}; applying takes it over"
         yield placed.finding(rules.OTHER_OWNER, message + (f" for {owner}" if owner else ""))
 

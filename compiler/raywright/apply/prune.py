@@ -1,29 +1,31 @@
-"""Finds what a project and environment once applied and no longer have."""
+"""Finds what a project and environment once applied and no longer have, sparing what may be another's or in use."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from raywright.apply.in_use import still_needed
+from raywright.apply.missed_edits import command_on
 from raywright.apply.ownership import CONTAINING_KINDS, Owner, was_floating
 from raywright.apply.survey import Step
-from raywright.diagnostic import RaywrightError, quoted
-from raywright.document import Manifest, dig
+from raywright.diagnostic import RaywrightError, first_few, quoted
+from raywright.document import Manifest
 from raywright.kube.client import Client, Resource
 from raywright.kube.errors import AccessError
 from raywright.kube.parallel import in_parallel
-from raywright.objects.identity import Identity
+from raywright.objects.identity import Identity, uid_of
 from raywright.objects.kinds import API_VERSIONS, RAY_API, WORKLOAD_KINDS
 from raywright.pipeline.results import Build
-from raywright.plan.deletions import mounted_config_maps
 
 # Raywright renders these, so a prune that may not list them would quietly leave workloads running.
 _RENDERED_KINDS = (*WORKLOAD_KINDS, "ConfigMap")
 
 
 class Orphans(NamedTuple):
-    """Users come before what they use."""
+    """Users come before what they use. Each warning is a message and a hint."""
 
     objects: list[Manifest]
-    warnings: list[str]
+    warnings: list[tuple[str, str]]
 
 
 def require_prunable(build: Build) -> None:
@@ -33,6 +35,7 @@ def require_prunable(build: Build) -> None:
     if not build.whole_project:
         message = "--prune needs the whole project: on a part, all the rest would seem removed"
         raise RaywrightError(message, "leave the paths out")
+    build.require_all_read("--prune")
     if not build.environments[0].objects:
         raise RaywrightError(
             f"--prune refuses to delete everything: the sources of {quoted(build.project.name)} give no objects",
@@ -40,107 +43,116 @@ def require_prunable(build: Build) -> None:
         )
 
 
-def find_orphans(client: Client, owner: Owner, steps: Sequence[Step]) -> Orphans:
-    current = {step.identity for step in steps}
-    kinds = {*_RENDERED_KINDS, *(identity.kind for identity in current)}
-    namespaces = _namespaces_in_use(client, steps)
-    warnings: set[str] = set()
+class Pruner:
+    """`steps` are those of the sources' objects. `lineages` are those that `owner` may have applied under."""
 
-    def labelled(resource: Resource, namespace: str | None = None) -> list[Manifest]:
+    def __init__(self, client: Client, owner: Owner, lineages: set[str], steps: Sequence[Step]) -> None:
+        self._client = client
+        self._owner = owner
+        self._lineages = lineages
+        self._steps = steps
+        self._current = {step.identity for step in steps}
+        # A server may offer one object under two groups.
+        self._current_uids = {uid_of(step.live) for step in steps}
+        self._namespaces = sorted({each.namespace for each in self._current if each.namespace}) or [client.namespace]
+        self._unseen: set[str] = set()
+
+    def orphans(self) -> Orphans:
+        listed = in_parallel(self._labelled, self._deletable())
+        found = {uid_of(live): live for each in listed for live in each if self._is_left_over(live, self._owner)}
+        spared = {uid: reason for uid, live in found.items() if (reason := self._doubt(live))}
+        stale = [live for uid, live in found.items() if uid not in spared]
+        spared |= still_needed(self._client, stale, self._steps, self._namespaces)
+        by_reason: dict[str, list[Identity]] = defaultdict(list)
+        orphans = []
+        for live in sorted(found.values(), key=lambda live: (-Identity.of(live).rank, str(Identity.of(live)))):
+            if uid_of(live) in spared:
+                by_reason[spared[uid_of(live)]].append(Identity.of(live))
+            else:
+                orphans.append(live)
+        for owner, left in self._left_by_earlier_owners():
+            by_reason[f"it was applied by {owner}, which this has taken other objects over from"] += left
+        warnings = [self._sparing(identities, reason) for reason, identities in by_reason.items()]
+        return Orphans(orphans, [*((text, "") for text in sorted(self._unseen)), *warnings])
+
+    def glance(self) -> list[Identity]:
+        """Those that a few cheap requests find: of the kinds that Raywright renders, in the namespaces in use."""
+        return [Identity.of(live) for live in self._glance(self._owner) if not self._doubt(live)]
+
+    def _sparing(self, identities: list[Identity], reason: str) -> tuple[str, str]:
+        command = command_on("kubectl delete", identities[0], self._client.connection.context)
+        message = f"{first_few(identities)} {'are each' if identities[1:] else 'is'} not pruned, as {reason}"
+        return message, f"if it should go, run `{command}`" + (", and so on" if identities[1:] else "")
+
+    def _is_left_over(self, live: Manifest, owner: Owner) -> bool:
+        metadata = live["metadata"]
+        # `apply -n a` and `apply -n b` make two copies of a project, and neither may prune the other.
+        other_copy = was_floating(live) and metadata.get("namespace") != self._client.namespace
+        spared = other_copy or metadata.get("ownerReferences") or metadata.get("deletionTimestamp")
+        is_current = Identity.of(live) in self._current or uid_of(live) in self._current_uids
+        return owner.is_namesake(Owner.of(live)) and not (spared or is_current)
+
+    def _doubt(self, live: Manifest) -> str:
+        """Why its labels alone do not show that it may go."""
+        applier = Owner.of(live) or self._owner
+        if live["kind"] in CONTAINING_KINDS:
+            return "all that it holds would go with it"
+        if applier.copy != self._owner.copy:
+            return "it was applied with other values of the `--var`s that make names and namespaces"
+        if applier.lineage and applier.lineage not in self._lineages:
+            return "it was applied from another repository or folder, which may hold another project of this name"
+        if not applier.lineage and Identity.of(live).namespace not in (None, *self._namespaces):
+            return "the sources do not use its namespace, and its labels are too old to tell which copy it is of"
+        return ""
+
+    def _left_by_earlier_owners(self) -> Iterator[tuple[Owner, list[Identity]]]:
+        """After a project is renamed, nothing would ever mention again what it dropped in the same change."""
+        owners = (Owner.of(step.live) for step in self._steps if step.live)
+        earlier = {owner.selector: owner for owner in owners if owner and not self._owner.is_namesake(owner)}
+        for owner in earlier.values():
+            if left := self._glance(owner):
+                yield owner, list(map(Identity.of, left))
+
+    def _glance(self, owner: Owner) -> list[Manifest]:
+        def labelled(place: tuple[str, str]) -> list[Manifest]:
+            kind, namespace = place
+            try:
+                return self._client.find(
+                    API_VERSIONS[kind], kind, namespace, metadata_only=True, labelSelector=owner.selector
+                )
+            except RaywrightError:
+                # Nobody asked for this, so it must not stop the run.
+                return []
+
+        places = [(kind, namespace) for namespace in self._namespaces for kind in _RENDERED_KINDS]
+        return [live for listed in in_parallel(labelled, places) for live in listed if self._is_left_over(live, owner)]
+
+    def _labelled(self, resource: Resource, namespace: str | None = None) -> list[Manifest]:
         try:
-            return client.find(resource.api_version, resource.kind, namespace, labelSelector=owner.selector)
+            return self._client.find(resource.api_version, resource.kind, namespace, labelSelector=self._owner.selector)
         except AccessError:
             if resource.namespaced and namespace is None:
                 if resource.kind in _RENDERED_KINDS:
-                    warnings.add(f"you may not list all namespaces, so --prune looks only in {', '.join(namespaces)}")
-                return [found for each in namespaces for found in labelled(resource, each)]
+                    where = ", ".join(self._namespaces)
+                    self._unseen.add(f"you may not list all namespaces, so --prune looks only in {where}")
+                return [found for each in self._namespaces for found in self._labelled(resource, each)]
+            kinds = {*_RENDERED_KINDS, *(identity.kind for identity in self._current)}
             if resource.kind in kinds and resource.kind not in CONTAINING_KINDS:
                 raise
             return []
 
-    found = [each for listed in in_parallel(labelled, _deletable(client, warnings)) for each in listed]
-    # A server may offer one object under two groups.
-    wanted = {dig(step.live, "metadata", "uid") for step in steps}
-    stale = {
-        live["metadata"]["uid"]: live
-        for live in found
-        if Identity.of(live) not in current and live["metadata"]["uid"] not in wanted
-        if _is_prunable(live, owner, client.namespace)
-    }
-    mounted = _still_mounted(client, stale, steps)
-    orphans = []
-    for live in sorted(stale.values(), key=lambda live: (-Identity.of(live).rank, str(Identity.of(live)))):
-        identity = Identity.of(live)
-        if identity.kind in CONTAINING_KINDS:
-            warnings.add(f"{identity} is not pruned, as all that it holds would go with it: delete it yourself")
-        elif identity in mounted:
-            warnings.add(f"{identity} is not pruned yet, as {mounted[identity]} still mounts it")
-        else:
-            orphans.append(live)
-    return Orphans(orphans, sorted(warnings))
+    def _deletable(self) -> list[Resource]:
+        """Every kind, as a plain manifest of any may have been applied and then removed."""
 
+        def kinds_of(versions: list[str]) -> list[Resource]:
+            try:
+                # The preferred version comes first, and wins.
+                return list({k: r for v in reversed(versions) for k, r in self._client.resources(v).items()}.values())
+            except RaywrightError as error:
+                if versions[0] in ("v1", "batch/v1", RAY_API):
+                    raise
+                self._unseen.add(f"--prune skips {versions[0]}: {error.message}")
+                return []
 
-def glance_for_orphans(client: Client, owner: Owner, steps: Sequence[Step]) -> list[Identity]:
-    """Those that a few cheap requests find: of the kinds that Raywright renders, in the namespaces in use."""
-
-    def labelled(place: tuple[str, str]) -> list[Manifest]:
-        kind, namespace = place
-        try:
-            return client.find(API_VERSIONS[kind], kind, namespace, metadata_only=True, labelSelector=owner.selector)
-        except RaywrightError:
-            # Nobody asked for this, so it must not stop the run.
-            return []
-
-    places = [(kind, namespace) for namespace in _namespaces_in_use(client, steps) for kind in _RENDERED_KINDS]
-    current = {step.identity for step in steps}
-    return [
-        Identity.of(live)
-        for listed in in_parallel(labelled, places)
-        for live in listed
-        if Identity.of(live) not in current and _is_prunable(live, owner, client.namespace)
-    ]
-
-
-def _namespaces_in_use(client: Client, steps: Sequence[Step]) -> list[str]:
-    named = {namespace for step in steps if (namespace := step.identity.namespace)}
-    return sorted(named) or [client.namespace]
-
-
-def _is_prunable(live: Manifest, owner: Owner, default_namespace: str) -> bool:
-    metadata = live["metadata"]
-    # `apply -n a` and `apply -n b` make two copies of a project, and neither may prune the other.
-    other_copy = was_floating(live) and metadata.get("namespace") != default_namespace
-    spared = other_copy or metadata.get("ownerReferences") or metadata.get("deletionTimestamp")
-    return Owner.of(live) == owner and not spared
-
-
-def _deletable(client: Client, warnings: set[str]) -> list[Resource]:
-    """Every kind, as a plain manifest of any may have been applied and then removed."""
-    reply = client.connection.request("GET", "/apis").checked("list the cluster's API groups")
-
-    def kinds_of(versions: list[str]) -> list[Resource]:
-        try:
-            # The preferred version comes first, and wins.
-            return list({kind: r for v in reversed(versions) for kind, r in client.resources(v).items()}.values())
-        except RaywrightError as error:
-            if versions[0] in ("v1", "batch/v1", RAY_API):
-                raise
-            warnings.add(f"--prune skips {versions[0]}: {error.message}")
-            return []
-
-    groups = [["v1"], *([each["groupVersion"] for each in group["versions"]] for group in reply.json()["groups"])]
-    resources = (resource for kinds in in_parallel(kinds_of, groups) for resource in kinds)
-    return [resource for resource in resources if {"list", "delete"} <= resource.verbs and resource.kind != "Event"]
-
-
-def _still_mounted(client: Client, stale: dict[str, Manifest], steps: Sequence[Step]) -> dict[Identity, Identity]:
-    """The ConfigMaps that the running cluster of a job or service needs for its next pod, and that cluster."""
-    namespaces = {Identity.of(live).namespace for live in stale.values() if live["kind"] == "ConfigMap"}
-    going = {*stale, *(dig(step.live, "metadata", "uid") for step in steps if step.write == "recreate")}
-    return {
-        Identity("", "ConfigMap", namespace, name): Identity.of(cluster)
-        for namespace in namespaces
-        for cluster in client.find(RAY_API, "RayCluster", namespace)
-        if any(parent["uid"] not in going for parent in cluster["metadata"].get("ownerReferences") or [])
-        for name in mounted_config_maps(cluster)
-    }
+        resources = (resource for kinds in in_parallel(kinds_of, self._client.group_versions()) for resource in kinds)
+        return [each for each in resources if {"list", "delete"} <= each.verbs and each.kind != "Event"]

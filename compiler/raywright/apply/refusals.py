@@ -5,7 +5,7 @@ from typing import Any
 
 from raywright.diagnostic import RaywrightError
 from raywright.document import Manifest, dig
-from raywright.kube.connection import Reply
+from raywright.kube.replies import Reply
 from raywright.masking import mask_message
 from raywright.objects.identity import Identity
 
@@ -23,16 +23,20 @@ class Refusal(RaywrightError):
     """The server will not take this object as it is written."""
 
 
-def require_accepted(reply: Reply, manifest: Manifest, verb: str = "apply") -> None:
+def require_accepted(reply: Reply, manifest: Manifest, verb: str = "apply") -> Manifest:
+    """The object as the server's own reply shows it, or for a deletion what the server says of that."""
+    doing = f"{verb} {Identity.of(manifest)}"
+    if reply.ok and verb == "delete":
+        return reply.own(doing, lambda body: body["kind"] == manifest["kind"] or body.get("status") == "Success")
     if reply.ok:
-        return
+        return reply.shown(doing, manifest)
     if reply.status == 409 or reply.is_transient or reply.lacks_rights or not reply.failure:
-        raise reply.error(f"{verb} {Identity.of(manifest)}")
+        raise reply.error(doing)
     causes = [f"{cause.get('field', '')}: {cause.get('message', '')}".removeprefix(": ") for cause in _causes(reply)]
     reasons = causes if reply.status == 422 and causes else [str(reply.failure.get("message"))]
     text = " ".join("; ".join(_QUOTED_STRUCT.sub("...", reason) for reason in reasons).split())
     reason = mask_message(text, manifest)[:_LONGEST_REASON]
-    raise Refusal(f"the server refuses to {verb} {Identity.of(manifest)}: {reason}")
+    raise Refusal(f"the server refuses to {doing}: {reason}")
 
 
 def immutable_fields(reply: Reply) -> list[str]:

@@ -3,10 +3,11 @@
 import time
 from collections.abc import Callable, Sequence
 
+from raywright.apply.missed_edits import missed_an_edit
 from raywright.apply.survey import Step
+from raywright.diagnostic import RaywrightError
 from raywright.document import Manifest, dig
 from raywright.kube.client import Client
-from raywright.kube.errors import AccessError
 from raywright.kube.parallel import in_parallel
 from raywright.kube.polling import poll
 from raywright.objects.identity import Identity
@@ -17,6 +18,7 @@ from raywright.objects.status import State, one_line, state_of, status_lags
 GRACE_SECONDS = 10.0
 
 _UNSEEN = State("pending", "the operator has not acted on the change yet")
+_OLDER_RUN = State("failed", "this run started with an older spec, and never gets the edit; --replace runs it anew")
 _VANISHED = State("missing", "deleted before its result could be read")
 
 
@@ -32,6 +34,8 @@ def follow(
         live = client.get(step.body)
         if live is None:
             return _VANISHED
+        if missed_an_edit(live):
+            return _OLDER_RUN
         state = explained_state(client, live)
         refused = state.phase == "failed" and state != state_of(live)
         return _UNSEEN if state.settled and not refused and _is_stale(step, live, time.monotonic() - started) else state
@@ -68,7 +72,8 @@ def explained_state(client: Client, live: Manifest | None) -> State:
     selector = f"type=Warning,involvedObject.kind={live['kind']},involvedObject.name={metadata['name']}"
     try:
         events = client.find("v1", "Event", metadata["namespace"], fieldSelector=selector)
-    except AccessError:
+    except RaywrightError:
+        # Events only add a reason.
         return state
     writes = (entry.get("time", "") for entry in metadata.get("managedFields", []) if not entry.get("subresource"))
     event = max(events, key=_time_of, default=None)

@@ -72,17 +72,17 @@ class Surveyor:
             for namespace in deploying
         }
 
-    def examine(self, placed: Placed) -> Step:
-        for _ in range(CONFLICT_ATTEMPTS):
+    def examine(self, placed: Placed, live: Manifest | None) -> Step:
+        """`live` is the object as it was just read."""
+        for attempt in range(CONFLICT_ATTEMPTS):
             try:
-                step = self._examine(placed)
+                step = self._examine(placed, self._client.get(placed.manifest) if attempt else live)
             except ConflictError:
                 continue
             return step._replace(placed=placed)
         raise keeps_changing(placed.identity)
 
-    def _examine(self, placed: Placed) -> Step:
-        live = self._client.get(placed.manifest)
+    def _examine(self, placed: Placed, live: Manifest | None) -> Step:
         address = deploy_address(placed.manifest)
         rival = last_deploy(self._other_jobs[placed.identity.namespace], address) if address else None
         fresh = self._marked(placed, live, rival)
@@ -127,10 +127,8 @@ class Surveyor:
             others = self._identities - {step.identity}
             if needed := next((other for other in others if f'"{other.name}" not found' in reply.message), None):
                 return step._replace(unchecked=f"it needs {needed.name} first")
-        require_accepted(reply, body)
-        return step._replace(
-            change=self._planner.create(reply.json(), rival, note), warnings=server_warnings(reply, body)
-        )
+        stored = require_accepted(reply, body)
+        return step._replace(change=self._planner.create(stored, rival, note), warnings=server_warnings(reply, body))
 
     def _creation_without_namespace(self, step: Step) -> Step:
         """The server checks an object only within a namespace, so another one stands in."""
@@ -139,11 +137,11 @@ class Surveyor:
             reply = self._client.try_creating(
                 step.body | {"metadata": step.body["metadata"] | {"namespace": namespace}}
             )
-            if reply.ok or reply.status == 409:
-                return step
             # Rights, quotas and policies of the stand-in say nothing about the real one.
             if reply.status not in (403, 404):
-                require_accepted(reply, step.body)
+                if reply.status != 409:
+                    require_accepted(reply, step.body)
+                return step
         return step._replace(unchecked="its namespace does not exist yet")
 
     def _recreation(self, body: Manifest, live: Manifest, change: Change) -> Step:
@@ -167,8 +165,7 @@ class Surveyor:
             reply = self._client.json_patch(live, rewriting_patch(live, body), dry_run=True)
         if refused := immutable_fields(reply):
             return Step("apply", body, live, self._planner.update(live, self._had_it_worked(fresh, live), refused))
-        require_accepted(reply, body)
-        change = self._planner.update(live, reply.json(), refused=())
+        change = self._planner.update(live, require_accepted(reply, body), refused=())
         if change is None:
             return Step("mark" if unlabelled else "nothing", body, live)
         if change.ignored and live["kind"] == "RayJob":
@@ -185,9 +182,9 @@ class Surveyor:
             return merged
         metadata = {key: value for key, value in fresh["metadata"].items() if key != "name"}
         prefix = f"{fresh['metadata']['name'][:_NAME_PREFIX_LENGTH].rstrip('.')}-"
-        reply = self._client.try_creating(fresh | {"metadata": metadata | {"generateName": prefix}})
-        require_accepted(reply, fresh, "re-create")
-        return keeping_live_values(merged | {"spec": reply.json()["spec"]}, live)
+        unnamed = fresh | {"metadata": metadata | {"generateName": prefix}}
+        created = require_accepted(self._client.try_creating(unnamed), unnamed, "re-create")
+        return keeping_live_values(merged | {"spec": created["spec"]}, live)
 
 
 def keeps_changing(identity: Identity) -> RaywrightError:

@@ -55,7 +55,7 @@ def set_suspension(client: Client, workload: dict[str, Any], suspend: bool, dry_
     patch = {"metadata": {"uid": workload["metadata"]["uid"]}, "spec": {"suspend": suspend}}
     reply = client.merge_patch(workload, patch, dry_run=dry_run, manager="raywright-suspend")
     # The server drops a field that the installed CRD does not have.
-    if is_suspended(reply.checked(doing).json()) != suspend:
+    if is_suspended(reply.shown(doing, workload)) != suspend:
         raise ConflictError(
             f"cannot {doing}: this cluster's KubeRay has no `suspend` for a {workload['kind']}",
             "a RayService has it from KubeRay 1.7: upgrade the operator and its CRDs",

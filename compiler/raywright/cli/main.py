@@ -1,12 +1,16 @@
 """The `raywright` program."""
 
 import argparse
+import contextlib
 import gc
 import io
 import os
+import signal
 import sys
+import traceback
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 
 from raywright.cli.arguments import EXIT_CANNOT_RUN, EXIT_FAILED, add_command
 from raywright.cli.console import say, show
@@ -34,8 +38,20 @@ _COMMANDS = {
     "krm": "render as a kustomize generator function",
     "completion": "print a shell completion script",
 }
-_EXIT_INTERRUPTED = 130
+_VERBS = {"submit": "job", "list": "job", "stop": "job", "deploy": "serve"}
+_SIGNALLED = 128
 _EXIT_BROKEN_PIPE = 141
+
+
+class _Signalled(KeyboardInterrupt):
+    """A cancelled CI job or a closed terminal ends a command just as Ctrl-C does, with its account."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+def _interrupt(number: int, _: object) -> None:
+    raise _Signalled(number)
 
 
 def build_parser(only: str | None = None) -> argparse.ArgumentParser:
@@ -62,6 +78,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
         parser.exit(EXIT_CANNOT_RUN, parser.format_help())
     if arguments[0] not in _COMMANDS and not arguments[0].startswith("-"):
         hint = suggest(arguments[0], _COMMANDS, "`raywright --help` lists the commands")
+        hint = f"did you mean `{_VERBS[arguments[0]]} {arguments[0]}`?" if arguments[0] in _VERBS else hint
         parser.exit(EXIT_CANNOT_RUN, f"raywright: there is no command {quoted(arguments[0])}\n  hint: {hint}\n")
     options, unknown = parser.parse_known_args(arguments)
     if unknown:
@@ -86,28 +103,46 @@ def run(arguments: Sequence[str] | None = None) -> int:
         return EXIT_CANNOT_RUN
     except KeyboardInterrupt as interrupt:
         _report(interrupt, "interrupted")
-        return _EXIT_INTERRUPTED
-    except BrokenPipeError:
+        return _SIGNALLED + (interrupt.number if isinstance(interrupt, _Signalled) else signal.SIGINT)
+    except BrokenPipeError as error:
+        with contextlib.suppress(OSError):
+            _report(error)
         # Python would otherwise complain again when it flushes stdout at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _EXIT_BROKEN_PIPE
     except OSError as error:
         _report(error, str(error))
         return EXIT_CANNOT_RUN
+    except Exception as error:
+        # Python's own exit code would be 1, which `diff` gives for a difference. The error's text may hold a secret.
+        frames = [
+            frame for frame in traceback.extract_tb(error.__traceback__) if "raywright" in Path(frame.filename).parts
+        ]
+        place = f"{Path(frames[-1].filename).name}:{frames[-1].lineno}"
+        hint = "report it to Raywright's maintainers, with this message, the command and, if you may, the files"
+        _report(error, f"internal error in {__version__}: {type(error).__name__} at {place}", hint)
+        return EXIT_CANNOT_RUN
     return code
 
 
 def _report(error: BaseException, message: str = "", hint: str = "") -> None:
     """An exception's notes say how far the command got."""
-    for line in filter(
-        None, (*getattr(error, "__notes__", ()), message and f"raywright: {message}", hint and f"  hint: {hint}")
-    ):
+    lines = (*getattr(error, "__notes__", ()), message and f"raywright: {message}", hint and f"  hint: {hint}")
+    for line in filter(None, lines):
         say(line)
 
 
 def main() -> int:
     # A build keeps nearly all that it allocates, so frequent collections only cost time.
     gc.set_threshold(1_000_000, 50, 100)
+    for name in ("SIGTERM", "SIGHUP"):
+        # Windows has no SIGHUP, and `nohup` ignores it.
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, _interrupt)
+    sys.stderr = sys.stderr or io.StringIO()
+    if sys.stdout is None:
+        say("raywright: standard output is closed")
+        return EXIT_CANNOT_RUN
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

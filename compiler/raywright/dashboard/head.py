@@ -11,9 +11,9 @@ from raywright.dashboard.records import without_colours
 from raywright.diagnostic import RaywrightError, quoted
 from raywright.document import dig
 from raywright.kube.client import Client
-from raywright.kube.connection import Reply
 from raywright.kube.errors import AccessError, NotFoundError, UnavailableError
 from raywright.kube.lookup import find_workload, read_named
+from raywright.kube.replies import Reply
 from raywright.kube.websocket import text_messages
 from raywright.masking import MASK, mask_text
 from raywright.objects.addresses import cluster_name, live_dashboard
@@ -91,6 +91,15 @@ class Head:
         error = UnavailableError if reply.status == 503 or "No available agent" in reply.text else RaywrightError
         raise error(f"cannot {doing} on cluster {self.name}: {_reason(reply)}")
 
+    def confirmed(self, reply: Reply, doing: str, key: str | None = None) -> None:
+        """A write counts only if Ray itself answers it: with `key` in a JSON object, or with no key with nothing."""
+        body = self.checked(reply, doing).json()
+        if not (isinstance(body, dict) and key in body if key else not reply.body.strip()):
+            message = (
+                f"the request to {doing} on cluster {self.name} got a reply that is not Ray's: its result is unknown"
+            )
+            raise UnavailableError(message, "see whether a proxy or a login page stands before the cluster")
+
     def decoded(self, reply: Reply, doing: str, shape: type[_Shape]) -> _Shape:
         value = self.checked(reply, doing).json()
         if not isinstance(value, shape):
@@ -148,7 +157,7 @@ class Head:
         if not reply.failure and reply.status not in (429, 502, 504):
             return reply
         if reply.status not in (404, 503):
-            return reply.checked(f"reach the head of cluster {self.name}")
+            raise reply.error(f"reach the head of cluster {self.name}")
         # The cluster may have been deleted, suspended or replaced, so the next request looks for it anew.
         name, self._cluster, self._auth_headers = name_of(self.cluster), None, None
         refuse_suspended(read_named(self.client, "RayCluster", name))

@@ -12,9 +12,9 @@ from raywright.dashboard.head import Head
 from raywright.dashboard.records import Job, read_job
 from raywright.dashboard.uploads import LocalFiles, ship
 from raywright.diagnostic import RaywrightError, quoted
-from raywright.kube.connection import Reply
 from raywright.kube.errors import ConflictError, NotFoundError, UnavailableError
 from raywright.kube.polling import poll
+from raywright.kube.replies import Reply
 from raywright.lower.command_line import rest_entrypoint
 
 CONFIRM_SECONDS = 20.0
@@ -65,7 +65,7 @@ def send_job(head: Head, body: dict[str, Any]) -> None:
         ) from None
     if not reply.ok and "already exists" in reply.text:
         raise _taken(head, job_id)
-    head.checked(reply, f"submit job {quoted(job_id)}")
+    head.confirmed(reply, f"submit job {quoted(job_id)}", "submission_id")
 
 
 def list_jobs(head: Head) -> list[Job]:
@@ -92,7 +92,7 @@ def stop_job(head: Head, job_id: str) -> bool:
     if job.ended:
         return False
     _refuse_misread(job)
-    head.checked(job_request(head, "POST", job_id, "/stop"), f"stop job {quoted(job_id)}")
+    head.confirmed(job_request(head, "POST", job_id, "/stop"), f"stop job {quoted(job_id)}", "stopped")
     return True
 
 
@@ -103,7 +103,7 @@ def delete_job(head: Head, job_id: str) -> None:
         raise ConflictError(
             f"job {quoted(job_id)} is still running or pending, so it cannot be deleted", "stop it first"
         )
-    head.checked(reply, f"delete job {quoted(job_id)}")
+    head.confirmed(reply, f"delete job {quoted(job_id)}", "deleted")
 
 
 def job_path(job_id: str) -> str:

@@ -49,7 +49,7 @@ def deploy(head: Head, config: Mapping[str, Any], confirm: Callable[[list[str]],
     _refuse_owned(head)
     if removed := _removed_by(head, config):
         confirm(removed)
-    head.checked(head.request("PUT", _APPLICATIONS, dict(config), at_least=_START_SECONDS), "deploy the applications")
+    head.confirmed(head.request("PUT", _APPLICATIONS, dict(config), at_least=_START_SECONDS), "deploy the applications")
     return removed
 
 
@@ -58,7 +58,7 @@ def shut_down(head: Head, confirm: Callable[[list[str]], None] | None = None) ->
     _refuse_owned(head)
     if confirm:
         confirm(sorted(serve_status(head).applications))
-    head.checked(head.request("DELETE", _APPLICATIONS, at_least=_START_SECONDS), "delete the applications")
+    head.confirmed(head.request("DELETE", _APPLICATIONS, at_least=_START_SECONDS), "delete the applications")
 
 
 def wait_until_settled(head: Head, names: list[str] | None, timeout: float | None) -> ServeStatus:

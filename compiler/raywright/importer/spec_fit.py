@@ -75,6 +75,9 @@ def _without_refused(draft: Keys, trial: Trial) -> Keys:
     attempt = trial.render(_masking(draft, trial.inherited))
     for path in attempt.lost:
         draft = _switched_off(draft, path)
+    if attempt.lost:
+        # A spec that has lost a key which decides its form was not rendered at all.
+        attempt = trial.render(_masking(draft, trial.inherited))
     for diagnostic in attempt.diagnostics:
         if key := _UNAVAILABLE.get(diagnostic.rule):
             draft = _switched_off(draft, (key,))

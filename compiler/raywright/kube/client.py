@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from raywright.document import Manifest
-from raywright.kube.connection import Connection, Reply
+from raywright.kube.connection import Connection
+from raywright.kube.replies import Reply
 from raywright.objects.identity import Identity
 from raywright.yamlio import dump
 
@@ -34,17 +35,25 @@ class Client:
         self.namespace = connection.namespace
         self._resources: dict[str, dict[str, Resource]] = {}
 
+    def group_versions(self) -> list[list[str]]:
+        """The versions of each API group, the preferred one first."""
+        listed = self.connection.request("GET", "/apis").own("list the API groups", lambda body: "groups" in body)
+        return [["v1"], *([each["groupVersion"] for each in group["versions"]] for group in listed["groups"])]
+
     def resources(self, api_version: str, *, fresh: bool = False) -> dict[str, Resource]:
         """The kinds that the server has in one group version."""
         if fresh or api_version not in self._resources:
             reply = self.connection.request("GET", _root(api_version))
-            if not reply.ok and (reply.status != 404 or api_version == "v1"):
-                raise reply.error(f"list the kinds of {api_version}")
+            # The server's 404 for a group is plain text, as anyone's may be.
+            if reply.status == 404 and not any(api_version in versions for versions in self.group_versions()):
+                entries = []
+            else:
+                entries = reply.own(f"list the kinds of {api_version}", lambda body: "resources" in body)["resources"]
             self._resources[api_version] = {
                 entry["kind"]: Resource(
                     api_version, entry["kind"], entry["name"], entry["namespaced"], frozenset(entry["verbs"] or ())
                 )
-                for entry in (reply.json().get("resources") or [] if reply.ok else [])
+                for entry in entries or ()
                 if "/" not in entry["name"]
             }
         return self._resources[api_version]
@@ -56,7 +65,7 @@ class Client:
         if not self.resource(manifest):
             return None
         reply = self.connection.request("GET", self.path(manifest))
-        return None if reply.status == 404 else reply.checked(f"read {Identity.of(manifest)}").json()
+        return None if reply.says_absent(manifest) else reply.shown(f"read {Identity.of(manifest)}", manifest)
 
     def find(
         self, api_version: str, kind: str, namespace: str | None, *, metadata_only: bool = False, **selectors: str
@@ -68,7 +77,7 @@ class Client:
         query = selectors | {"limit": str(_PAGE)}
         while resource:
             reply = self.connection.request("GET", resource.path(namespace), query=query, headers=headers)
-            page = reply.checked(f"list {resource.plural}").json()
+            page = reply.own(f"list {resource.plural}", lambda body: "items" in body)
             found += [item | {"apiVersion": api_version, "kind": kind} for item in page.get("items") or []]
             query["continue"] = page.get("metadata", {}).get("continue", "")
             if not query["continue"]:
@@ -96,8 +105,10 @@ class Client:
         return self.connection.request("POST", self._collection(manifest), query=query, body=manifest)
 
     def delete(self, live: Manifest, *, dry_run: bool = False) -> Reply:
+        """The server answers 409 unless the object is still just as in `live`, its labels too."""
+        preconditions = {key: live["metadata"][key] for key in (("uid",) if dry_run else ("uid", "resourceVersion"))}
         # Without a policy, a Job's pods would be left running.
-        options = {"propagationPolicy": "Background", "preconditions": {"uid": live["metadata"]["uid"]}}
+        options = {"propagationPolicy": "Background", "preconditions": preconditions}
         body = options | ({"dryRun": ["All"]} if dry_run else {})
         return self.connection.request("DELETE", self.path(live), query=_dry_run(dry_run), body=body)
 

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import json
-import re
 import ssl
 import time
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import unquote, urlencode
 
 import urllib3
 
-from raywright.diagnostic import RaywrightError, quoted
-from raywright.document import dig
-from raywright.kube.errors import AccessError, ConflictError, UnavailableError, Unreachable
+from raywright.diagnostic import RaywrightError
+from raywright.kube.errors import UnavailableError, Unreachable
 from raywright.kube.kubeconfig import Access, find_access
+from raywright.kube.replies import Reply
 from raywright.masking import mask_text
 from raywright.version import __version__
 
@@ -26,80 +25,7 @@ RETRY_SECONDS = 25.0
 PAUSES = (0.25, 0.5, 1.0, 2.0, 4.0)
 PARALLEL_REQUESTS = 8
 
-_NO_RIGHTS = re.compile(r'User ".*" cannot |attempting to grant RBAC')
-_MISSING_RIGHT = re.compile(r'User "(.*?)" cannot (\w+) resource "(.*?)"(?:.* in the namespace "(.*?)")?')
 _CHUNK = 1 << 16
-_LONGEST_MESSAGE = 2000
-# Server-side apply answers a manifest that does not fit the schema with 500, and would do so again.
-_SCHEMA_FAULTS = ("failed to create typed patch object", "field not declared in schema")
-
-
-class Reply(NamedTuple):
-    status: int
-    body: bytes
-    headers: Mapping[str, str]
-
-    @property
-    def ok(self) -> bool:
-        return 200 <= self.status < 300
-
-    @property
-    def text(self) -> str:
-        return self.body.decode(errors="replace")
-
-    def json(self) -> Any:
-        try:
-            return json.loads(self.body)
-        except ValueError:
-            raise RaywrightError(
-                f"the server's reply (HTTP {self.status}) is not JSON",
-                "see whether a proxy or a login page stands before the cluster",
-            ) from None
-
-    @property
-    def failure(self) -> dict[str, Any] | None:
-        """Kubernetes' own `Status` object. An error from a proxied service has none."""
-        try:
-            status = None if self.ok else json.loads(self.body)
-        except ValueError:
-            return None
-        return status if dig(status, "kind") == "Status" else None
-
-    @property
-    def message(self) -> str:
-        """What the server said, on one line and without credentials."""
-        text = str(dig(self.failure, "message") or self.text)
-        return mask_text(" ".join(text.split()))[:_LONGEST_MESSAGE]
-
-    @property
-    def is_transient(self) -> bool:
-        if self.status == 500:
-            return not any(fault in self.text for fault in _SCHEMA_FAULTS)
-        return self.status in (429, 502, 503, 504)
-
-    @property
-    def lacks_rights(self) -> bool:
-        """An admission webhook or a quota answers with 403 too."""
-        return self.status == 403 and bool(_NO_RIGHTS.search(self.message))
-
-    def error(self, doing: str) -> RaywrightError:
-        """The error for a reply that is not `ok`. `doing` reads like "read RayJob ml/train"."""
-        message = f"cannot {doing}: {self.message or 'no reason given'} (HTTP {self.status})"
-        if self.status == 403:
-            if right := _MISSING_RIGHT.search(self.message):
-                user, verb, resource, namespace = right.groups()
-                where = f" in namespace {quoted(namespace)}" if namespace else ""
-                message = f"cannot {doing}: user {quoted(user)} lacks the right to {verb} {resource}{where}"
-            hint = "ask the cluster's administrator for that right; `kubectl auth can-i --list` shows yours"
-            return AccessError(message, hint if self.lacks_rights else "")
-        if self.is_transient:
-            return UnavailableError(message, "the server is overloaded or unwell: try again later")
-        return (ConflictError if self.status == 409 else RaywrightError)(message)
-
-    def checked(self, doing: str) -> Reply:
-        if not self.ok:
-            raise self.error(doing)
-        return self
 
 
 class Connection:
@@ -124,25 +50,35 @@ class Connection:
         timeout: float | None = None,
         retry: bool = True,
     ) -> Reply:
-        """Returns a reply of any status, but for Kubernetes' own 401. Raises `Unreachable` if none comes.
+        """Returns a reply of any status, but for Kubernetes' own 401.
 
-        `path` must be quoted already. A `body` other than bytes is sent as JSON. Network faults, 429 and
-        passing 5xx replies are retried; with `retry=False` the request is sent at most once.
+        `path` must be quoted already. A `body` other than bytes is sent as JSON. Network faults, 429 and passing 5xx
+        replies are retried, unless `retry` is false. If the server may have acted on any attempt, the reply says so,
+        or else the error is an `Unreachable` that was `sent`.
         """
         last_start = time.monotonic() + RETRY_SECONDS
         pauses, timeout = list(PAUSES) if retry else [], timeout or REQUEST_SECONDS
+        doubt = renewed = False
         while True:
             pause = pauses.pop(0) if pauses else float("inf")
             try:
                 reply = self._read(self._open(method, path, query, body, headers, timeout), timeout)
-            except Unreachable:
-                if time.monotonic() + pause > last_start:
-                    raise
+                if reply.status == 401 and reply.failure:
+                    # A plugin's token may be withdrawn before it expires.
+                    if not renewed and (renewed := self.access.renew()):
+                        continue
+                    raise self._refused_credentials()
+            except RaywrightError as error:
+                is_passing = isinstance(error, Unreachable)
+                doubt = doubt or (isinstance(error, Unreachable) and error.sent)
+                if not is_passing or time.monotonic() + pause > last_start:
+                    raise Unreachable(error.message, error.hint, sent=True) if doubt else error from None
             else:
                 asked = reply.headers.get("Retry-After", "")
                 pause = max(pause, float(asked)) if asked.isdecimal() else pause
                 if not reply.is_transient or time.monotonic() + pause > last_start:
-                    return reply
+                    return reply._replace(after_doubt=doubt)
+                doubt = doubt or not reply.is_refusal
             time.sleep(pause)
 
     def stream(
@@ -157,7 +93,8 @@ class Connection:
         """The body of one GET as it arrives. Only `idle_timeout` bounds the silence between its pieces."""
         response = self._open("GET", path, query, None, headers, idle_timeout)
         if not 200 <= response.status < 300:
-            error = self._read(response, REQUEST_SECONDS).error(doing)
+            reply = self._read(response, REQUEST_SECONDS)
+            error = self._refused_credentials() if reply.status == 401 and reply.failure else reply.error(doing)
             # A kubelet or a log agent that answers with an error seldom mends, so that is no outage to wait out.
             raise RaywrightError(error.message, error.hint) if isinstance(error, UnavailableError) else error
         yield from self._chunks(response)
@@ -203,13 +140,11 @@ class Connection:
             chunks.append(chunk)
             if time.monotonic() > deadline:
                 raise self._unreachable(TimeoutError())
-        reply = Reply(response.status, b"".join(chunks), response.headers)
-        if reply.status == 401 and reply.failure:
-            raise RaywrightError(
-                f"the cluster at {self.server} refused the credentials (HTTP 401)",
-                "they may have expired: log in again, or choose another --context",
-            )
-        return reply
+        return Reply(response.status, b"".join(chunks), response.headers)
+
+    def _refused_credentials(self) -> RaywrightError:
+        message = f"the cluster at {self.server} refused the credentials (HTTP 401)"
+        return RaywrightError(message, "they may have expired: log in again, or choose another --context")
 
     def _chunks(self, response: urllib3.BaseHTTPResponse) -> Iterator[bytes]:
         try:

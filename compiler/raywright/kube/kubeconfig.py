@@ -60,6 +60,12 @@ class Access:
             "server_hostname": cluster.get("tls-server-name"),
         }
 
+    def renew(self) -> bool:
+        """Runs the credential plugin again, if there is one."""
+        with self._lock, _plain_errors("cannot renew the credentials"):
+            self._issued = self._issued and run_plugin(self._user["exec"], self._cluster)
+        return bool(self._issued)
+
     def headers(self) -> urllib3.HTTPHeaderDict:
         with self._lock, _plain_errors("cannot renew the credentials"):
             if has_expired(self._issued):

@@ -50,6 +50,10 @@ def name_of(manifest: Manifest) -> str:
     return Identity.of(manifest).name
 
 
+def uid_of(live: Manifest | None) -> str:
+    return dig(live, "metadata", "uid") or ""
+
+
 def reference_to(manifest: Manifest) -> str:
     return Identity.of(manifest).reference
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from raywright.diagnostic import Diagnostic, has_errors
+from raywright.diagnostic import Diagnostic, RaywrightError, first_few, has_errors, quoted
 from raywright.document import KeyPath, Origin, Source, Traced
 from raywright.language.environment import Environment
 from raywright.language.forms import Spec
@@ -88,7 +88,8 @@ class Compiled(NamedTuple):
 class Build(NamedTuple):
     """`whole_project` is false when the paths cover only some of the project's sources, or there is no project.
 
-    `documents` counts the specs and manifests that were read.
+    `documents` counts the specs and manifests that were read. `unread` has what may be a source and was not, even if
+    that finding is silenced. `naming_variables` are the caller's variables that a name or a namespace is made of.
     """
 
     project: Project
@@ -97,6 +98,8 @@ class Build(NamedTuple):
     skipped: tuple[Skipped, ...] = ()
     whole_project: bool = False
     documents: int = 0
+    unread: tuple[Diagnostic, ...] = ()
+    naming_variables: tuple[tuple[str, str], ...] = ()
 
     @property
     def ok(self) -> bool:
@@ -107,3 +110,11 @@ class Build(NamedTuple):
     def complete(self) -> bool:
         """Whether every source became its objects, even if these break rules."""
         return not has_errors(diagnostic for diagnostic in self.diagnostics if diagnostic.rule in STAGE_RULES)
+
+    def require_all_read(self, deleter: str) -> None:
+        """Before anything is deleted for being absent from the sources."""
+        if self.unread:
+            names = first_few([quoted(diagnostic.file) for diagnostic in self.unread], 10)
+            raise RaywrightError(
+                f"{deleter} needs all the sources, and these were not read: {names}", self.unread[0].hint
+            )

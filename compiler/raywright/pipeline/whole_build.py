@@ -7,11 +7,13 @@ from raywright.diagnostic import Diagnostic, in_environments
 from raywright.language.environment import Environment, check_inherited_keys, choose_environments
 from raywright.language.layers import check_steering_keys
 from raywright.language.likely_mistakes import near_references, unused_variables
+from raywright.language.naming import naming_variables
 from raywright.objects.rendered import RenderedSet
 from raywright.pipeline.ignores import unknown_ids, unsilenced
 from raywright.pipeline.results import Build, Compiled, Merged, Setup
 from raywright.pipeline.stages import compile_documents
 from raywright.rules.runner import RuleSet
+from raywright.sources import unread
 from raywright.sources.workspace import Workspace
 
 
@@ -40,8 +42,18 @@ def compile_workspace(workspace: Workspace, rules: RuleSet, *, every_environment
         for diagnostic, names in found.items()
     ]
     diagnostics.sort(key=lambda diagnostic: (diagnostic.file, diagnostic.line, diagnostic.column))
-    whole = workspace.selection.whole_project
-    return Build(project, tuple(rendered), tuple(diagnostics), tuple(inputs.skipped), whole, len(inputs.documents))
+    written = [project.settings, *(each.document.data for each in specs.values())]
+    naming = naming_variables(written) if workspace.options.variables else set()
+    return Build(
+        project=project,
+        environments=tuple(rendered),
+        diagnostics=tuple(diagnostics),
+        skipped=tuple(inputs.skipped),
+        whole_project=workspace.selection.whole_project,
+        documents=len(inputs.documents),
+        unread=tuple(diagnostic for diagnostic in inputs.diagnostics if diagnostic.rule == unread.RULE),
+        naming_variables=tuple(sorted(each for each in workspace.options.variables.items() if each[0] in naming)),
+    )
 
 
 def compile_environment(workspace: Workspace, environment: Environment, rules: RuleSet) -> tuple[Compiled, ...]:
@@ -53,6 +65,7 @@ def _faults_of_files(workspace: Workspace, environment: Environment, rules: Rule
     """Those that are the same in every environment."""
     project, documents = workspace.project, workspace.inputs.documents
     yield from (*workspace.project_diagnostics, *workspace.inputs.diagnostics, *unknown_ids(project.settings, rules))
+    yield from workspace.named_files.warnings
     for document in (each for each in documents if each.is_spec):
         yield from check_steering_keys(document.data, project.environment_names)
     if workspace.selection.whole_project or project.file is None:

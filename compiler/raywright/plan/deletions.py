@@ -1,18 +1,16 @@
 """What deleting an object does to what is running."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from raywright.document import Manifest, dig
+from raywright.document import Manifest
 from raywright.objects.addresses import deploy_address, submits_to_ray
 from raywright.objects.identity import Identity
 from raywright.objects.kinds import group_and_kind, is_run
 from raywright.objects.rendered import Rendered
 from raywright.objects.status import has_ended
-from raywright.objects.views import Workload
 
-STILL_MOUNTED = (
-    "The running cluster of a job or service still mounts it, and cannot start a pod without it. "
-    "`apply --prune` spares it for now; the prune of Argo CD or Flux would not."
+STILL_NEEDED = (
+    "Another object still uses it. `apply --prune` spares it for now; the prune of Argo CD or Flux would not."
 )
 _SUCCEEDED = "Its successor under a new name starts from scratch."
 _SCHEDULE = "The schedule ends, and the runs that it made are deleted with it."
@@ -59,12 +57,6 @@ class Deletions:
         lineages = ((namespace, *_lineage(identity)) for namespace in (None, identity.namespace))
         succeeded = is_run(manifest) and not self._lineages.isdisjoint(lineages)
         return f"{sentence} {_SUCCEEDED}" if succeeded else sentence
-
-
-def mounted_config_maps(manifest: Manifest) -> Iterator[str]:
-    """Those of a Ray object's head and workers."""
-    volumes = (volume for pod in Workload(manifest).pods if pod.group for volume in pod.get("volumes") or ())
-    return filter(None, (dig(volume, "configMap", "name") for volume in volumes))
 
 
 def _lineage(identity: Identity) -> tuple[str, str, int]:

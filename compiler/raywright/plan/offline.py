@@ -6,30 +6,45 @@ from collections.abc import Iterable, Iterator, Sequence
 from raywright.document import Manifest
 from raywright.objects.addresses import deploy_address
 from raywright.objects.identity import Identity
+from raywright.objects.references import answers_to, needs_of
 from raywright.objects.rendered import Rendered, RenderedSet
 from raywright.plan.changes import Change, Planner
-from raywright.plan.deletions import STILL_MOUNTED, Deletions, mounted_config_maps
+from raywright.plan.deletions import STILL_NEEDED, Deletions
 from raywright.plan.deploys import DEPLOYS
 from raywright.plan.normal_form import as_stored
 
 
 def plan_between(old: Sequence[RenderedSet], new: Sequence[RenderedSet]) -> list[Change]:
-    """An environment that only one side has is all creations or all deletions, but for objects that move between
-    two such: renaming an environment, or giving a project its first ones, changes nothing in the cluster."""
-    earlier = {environment.name: environment for environment in old}
-    later = {environment.name for environment in new}
-    dropped = [environment for environment in old if environment.name not in later]
-    left = {environment.name: _by_identity(environment.objects) for environment in dropped}
+    """Each side may have several projects' sets for one environment, and an object may move between those.
+
+    An environment that only one side has is all creations or all deletions, but for objects that move between two
+    such: renaming an environment, or giving a project its first ones, changes nothing in the cluster.
+    """
+    earlier, later = ({environment.name for environment in side} for side in (old, new))
+    left = [(environment, _by_identity(environment.objects)) for environment in old]
+    befores: list[dict[Identity, Rendered]] = [{} for _ in new]
+    afters = [_by_identity(environment.objects) for environment in new]
+    for environment, before, after in zip(new, befores, afters, strict=True):
+        for source, objects in left:
+            is_renamed = environment.name not in earlier and source.name not in later
+            if (source.name == environment.name) or (is_renamed and source.context in (None, environment.context)):
+                before |= {
+                    each: objects.pop(each)
+                    for each in [each for each in after if each in objects and each not in before]
+                }
+    # What is gone is set beside its own project's objects, where that is plain, as one of them may be its successor.
+    for source, objects in left:
+        names = {each.spec_name for each in source.objects}
+        heirs = [index for index, each in enumerate(new) if each.name == source.name]
+        if heirs:
+            befores[max(heirs, key=lambda index: sum(each.spec_name in names for each in new[index].objects))] |= (
+                objects
+            )
     changes: list[Change] = []
-    for environment in new:
-        after = _by_identity(environment.objects)
-        before = _by_identity(earlier[environment.name].objects) if environment.name in earlier else {}
-        for source in dropped if environment.name not in earlier else ():
-            if source.context in (None, environment.context):
-                before |= {identity: left[source.name].pop(identity) for identity in after.keys() & left[source.name]}
+    for environment, before, after in zip(new, befores, afters, strict=True):
         changes += _plan(Planner(environment.name, environment.target), before, after)
-    for environment in dropped:
-        changes += _plan(Planner(environment.name, environment.target), left[environment.name], {})
+    for source, objects in (pair for pair in left if pair[0].name not in later):
+        changes += _plan(Planner(source.name, source.target), objects, {})
     return changes
 
 
@@ -59,12 +74,9 @@ def _plan(planner: Planner, before: dict[Identity, Rendered], after: dict[Identi
             yield from filter(None, [planner.update(stored(before[identity]), stored(rendered))])
     deletions = Deletions(after.values())
     # An edit does not reach the cluster that a job or a service is running on.
-    mounted = {
-        Identity("", "ConfigMap", identity.namespace, name)
-        for identity in before.keys() & after.keys()
-        if identity.kind in ("RayJob", "RayService")
-        for name in mounted_config_maps(before[identity].manifest)
-    }
+    running = [before[each] for each in before.keys() & after.keys() if each.kind in ("RayJob", "RayService")]
+    needed = {need for each in (*after.values(), *running) for need in needs_of(each.manifest)} if gone else set()
     for identity in sorted(gone, key=lambda identity: -identity.rank):
         manifest = stored(before[identity])
-        yield planner.delete(manifest, STILL_MOUNTED if identity in mounted else deletions.consequence(manifest))
+        warning = "" if needed.isdisjoint(answers_to(manifest)) else f" {STILL_NEEDED}"
+        yield planner.delete(manifest, deletions.consequence(manifest) + warning)

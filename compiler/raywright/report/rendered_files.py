@@ -5,17 +5,18 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from pathlib import Path
+from typing import Literal
 from urllib.parse import quote, unquote
 
 from raywright.diagnostic import RaywrightError
 from raywright.document import dig
-from raywright.language.project import Project, normal
+from raywright.language.project import Project
 from raywright.objects.rendered import Rendered
 from raywright.sources.recognition import RENDERED_HEADER
 from raywright.yamlio import dump
 
-_SOURCE = "# Source: "
 # Lower case only, as some file systems ignore case. `_` is kept free to part the pieces.
 _UNSAFE = re.compile(r"[^a-z0-9.-]|^[.-]")
 _LONGEST_STEM = 150
@@ -48,12 +49,11 @@ def is_kustomization_of(text: str, project: Project, environment: str | None) ->
     return text.startswith(_kustomization_header(project, environment) + "apiVersion")
 
 
-def recorded_source(text: str, project: Project) -> Path | None:
-    """The file that a rendered file says it came from."""
-    line = text.partition("\n")[2].partition("\n")[0]
-    if not line.startswith(_SOURCE):
-        return None
-    return normal(project.root / unquote(line.removeprefix(_SOURCE), errors="surrogateescape"))
+def recorded(text: str, title: Literal["Source", "Project", "Environment"]) -> str | None:
+    """What the comments at the top of a rendered file say. A source's path starts at its project's folder."""
+    comments = takewhile(lambda line: line.startswith("#"), text.splitlines())
+    facts = (line.removeprefix(f"# {title}: ") for line in comments if line.startswith(f"# {title}: "))
+    return next((unquote(fact, errors="surrogateescape") for fact in facts), None)
 
 
 def _kustomization_header(project: Project, environment: str | None) -> str:
@@ -66,7 +66,7 @@ def _source_line(rendered: Rendered, project: Project) -> str:
     # With no project, the path would depend on the folder that the command ran in.
     if path is None or project.file is None:
         return ""
-    return f"{_SOURCE}{_for_comment(Path(os.path.relpath(path, project.root)).as_posix())}\n"
+    return f"# Source: {_for_comment(Path(os.path.relpath(path, project.root)).as_posix())}\n"
 
 
 def _for_comment(text: str) -> str:

@@ -1,12 +1,16 @@
 """The files of a git commit, written to a temporary folder. The work tree and the index are not touched."""
 
 import os
+import tempfile
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 from raywright.diagnostic import RaywrightError, quoted
 from raywright.git import git, git_answer, git_entries
 from raywright.language.project import PROJECT_FILES
+from raywright.sources.files import Disk
+from raywright.sources.work_tree import NO_SUBMODULE
 
 _SYMLINK, _SUBMODULE = "120000", "160000"
 _NAME_A_COMMIT = "give a branch, tag or commit; `git branch --all` lists the branches"
@@ -18,39 +22,92 @@ def commit_id(folder: Path, ref: str) -> str:
 
 
 class Commit:
-    """One of the repository around `folder`."""
+    """One of the repository around `folder`. Its files are written to `tree` as they are asked for."""
 
-    def __init__(self, folder: Path, ref: str) -> None:
+    def __init__(self, folder: Path, ref: str, tree: Path) -> None:
+        self.tree = tree
+        self.unread_submodules: set[Path] = set()
+        self._written: set[str] = set()
         top = git(folder, "rev-parse", "--show-toplevel", hint="--against needs sources in a git repository")
-        self._root = Path(top).resolve()
-        self._id = commit_id(self._root, ref)
+        self.root = Path(top).resolve()
+        self._id = commit_id(self.root, ref)
         if not self._id:
-            shallow = git(self._root, "rev-parse", "--is-shallow-repository") == "true"
+            shallow = git(self.root, "rev-parse", "--is-shallow-repository") == "true"
             hint = "this clone is shallow, so fetch it first: git fetch origin BRANCH" if shallow else _NAME_A_COMMIT
             raise RaywrightError(f"there is no commit {quoted(ref)}", hint)
 
     def inside(self, path: Path) -> Path:
         """`path` as the repository names it. Links that lead into the repository are followed, those within it kept."""
         outermost_first = reversed((path, *path.parents))
-        top = next((each for each in outermost_first if each.resolve().is_relative_to(self._root)), None)
+        top = next((each for each in outermost_first if each.resolve().is_relative_to(self.root)), None)
         if top is None:
-            raise RaywrightError(f"{path} is outside the repository {self._root}", "compare one repository at a time")
-        return top.resolve().relative_to(self._root) / path.relative_to(top)
+            raise RaywrightError(f"{path} is outside the repository {self.root}", "compare one repository at a time")
+        return top.resolve().relative_to(self.root) / path.relative_to(top)
 
-    def check_out(self, folders: Sequence[Path], tree: Path) -> list[str]:
-        """Writes out as little as a build of `folders` can read, and returns the submodules left out."""
-        modes = {entry.partition("\t")[2]: entry[:6] for entry in git_entries(self._root, "ls-tree", "-r", self._id)}
-        above = {parent for folder in folders for parent in folder.parents}
-        projects = (each for each in above if any((each / name).as_posix() in modes for name in PROJECT_FILES))
-        prefixes = tuple(f"{root.as_posix()}/".removeprefix("./") for root in (*folders, *projects))
-        files = [name for name in modes if f"{name}/".startswith(prefixes)]
-        submodules = [name for name in files if modes[name] == _SUBMODULE]
-        if any(modes.get(name) == _SYMLINK for name in (*files, *(each.as_posix() for each in above))):
-            files = list(modes)
-        tree.mkdir(exist_ok=True)
-        # An index of our own lets git convert line ends just as it did for the work tree.
-        index = {"GIT_INDEX_FILE": str(tree.with_name("index")), "GIT_LFS_SKIP_SMUDGE": "1"}
-        git(self._root, "read-tree", self._id, environment=index)
-        names = b"".join(os.fsencode(name) + b"\0" for name in files)
-        git(self._root, "checkout-index", "-fz", f"--prefix={tree}/", "--stdin", given=names, environment=index)
-        return submodules
+    @cached_property
+    def _entries(self) -> dict[str, list[str]]:
+        """The mode, type and id of each file."""
+        entries = (entry.partition("\t") for entry in git_entries(self.root, "ls-tree", "-r", self._id))
+        return {name: facts.split() for facts, _, name in entries}
+
+    @property
+    def project_folders(self) -> list[Path]:
+        paths = (Path(name) for name in self._entries if name.endswith(PROJECT_FILES))
+        return [
+            path.parent
+            for path in paths
+            if path.name in PROJECT_FILES and not any(p.startswith(".") for p in path.parts)
+        ]
+
+    def earlier_name(self, path: Path) -> Path | None:
+        """What the commit called the file or folder that the work tree has at `path`, if git sees it as renamed."""
+        records = git(self.root, "diff", "-z", "--name-status", "--find-renames", "--diff-filter=R", self._id, "--")
+        names = [Path(name) for name in records.split("\0")[:-1]]
+        for old, new in zip(names[1::3], names[2::3], strict=True):
+            if new.is_relative_to(path) and len(inner := new.relative_to(path).parts) <= len(old.parts):
+                return Path(*old.parts[: len(old.parts) - len(inner)])
+        return None
+
+    def check_out(self, paths: Sequence[Path]) -> None:
+        """Writes out as little as a build of `paths`, which are as the repository names them, can read."""
+        above = {parent for path in paths for parent in path.parents}
+        roots = (*paths, *above.intersection(self.project_folders))
+        prefixes = tuple(f"{root.as_posix()}/".removeprefix("./") for root in roots)
+        # A path may lie inside a submodule.
+        on_the_way = {each.as_posix() for each in above}
+        names = [name for name in self._entries if f"{name}/".startswith(prefixes) or name in on_the_way]
+        if any(self._entries[name][0] == _SYMLINK for name in names):
+            names = list(self._entries)
+        names = [name for name in names if name not in self._written]
+        self._written.update(names)
+        self.tree.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix="raywright-") as scratch:
+            # An index of our own lets git convert line ends just as it did for the work tree.
+            index = {"GIT_INDEX_FILE": os.path.join(scratch, "index"), "GIT_LFS_SKIP_SMUDGE": "1"}
+            git(self.root, "read-tree", self._id, environment=index)
+            listed = b"".join(os.fsencode(name) + b"\0" for name in names)
+            git(
+                self.root, "checkout-index", "-fz", f"--prefix={self.tree}/", "--stdin", given=listed, environment=index
+            )
+        for name in (name for name in names if self._entries[name][0] == _SUBMODULE):
+            self._check_out_submodule(name)
+
+    def _check_out_submodule(self, name: str) -> None:
+        folder, pinned = self.root / name, self._entries[name][2]
+        if (folder / ".git").exists() and commit_id(folder, pinned):
+            inner = Commit(folder, pinned, self.tree / name)
+            inner.check_out([Path()])
+            self.unread_submodules |= inner.unread_submodules
+        else:
+            self.unread_submodules.add(self.tree / name)
+
+
+class CommitFiles(Disk):
+    """What has been written out of `commit`, seen from `cwd` in its tree."""
+
+    def __init__(self, commit: Commit, cwd: Path) -> None:
+        super().__init__(cwd)
+        self._commit = commit
+
+    def absent(self, folder: Path) -> dict[Path, str]:
+        return {path: NO_SUBMODULE for path in self._commit.unread_submodules if path.is_relative_to(folder)}

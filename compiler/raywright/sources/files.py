@@ -10,10 +10,13 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
-from raywright.diagnostic import InputError, diagnose
+from raywright.diagnostic import InputError, RaywrightError, diagnose
 from raywright.document import Origin, Source
 from raywright.language.project import normal
 from raywright.yamlio.encoding import MAX_FILE_BYTES, decode
+
+# Why a file is absent. Any other reason is about something that may be a folder.
+NOT_CHECKED_OUT = "is not checked out"
 
 
 class Status(NamedTuple):
@@ -47,6 +50,14 @@ class Files(ABC):
         """With every link followed."""
         return path
 
+    def absent(self, folder: Path) -> dict[Path, str]:
+        """The files and submodules in `folder` that its repository has but that are not here, each with the reason."""
+        return {}
+
+    def is_ignored(self, path: Path) -> bool | None:
+        """Whether git ignores it and does not track it, so that a clean checkout lacks it. None if git cannot tell."""
+        return False
+
     def is_file(self, path: Path) -> bool:
         return (self.status(path) or Status()).is_file
 
@@ -71,6 +82,8 @@ class Files(ABC):
 
 class Disk(Files):
     def read(self, path: Path | None) -> bytes:
+        if path is None and sys.stdin is None:
+            raise RaywrightError("standard input is closed")
         # One byte past the limit shows that a file is too large, and a device may never end.
         with open(path, "rb") if path else nullcontext(sys.stdin.buffer) as file:
             return file.read(MAX_FILE_BYTES + 1)
@@ -88,7 +101,11 @@ class Disk(Files):
         return sorted(os.listdir(folder))
 
     def real(self, path: Path) -> Path:
-        return Path(os.path.realpath(path))
+        try:
+            return Path(os.path.realpath(path))
+        except ValueError:
+            # No file has a name with NUL, or one that the locale cannot spell.
+            return path
 
 
 class Memory(Files):
@@ -120,6 +137,9 @@ class Memory(Files):
 
     def real(self, path: Path) -> Path:
         return other.real(path) if (other := self._holder(path)) else path
+
+    def is_ignored(self, path: Path) -> bool | None:
+        return other.is_ignored(path) if (other := self._holder(path)) else False
 
     def _holder(self, path: Path) -> Files | None:
         return None if path.is_relative_to(self.cwd) else self._beneath

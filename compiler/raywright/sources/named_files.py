@@ -1,13 +1,17 @@
 """The local files that a spec names: a Serve config, and what `files` mounts ship."""
 
+import contextlib
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from raywright.diagnostic import InputError, diagnose, quoted
+from raywright.diagnostic import WARNING, Diagnostic, InputError, diagnose, first_few, quoted
 from raywright.document import Origin, Source, Traced
 from raywright.language.forms import ShippedFile
 from raywright.language.project import Project, normal
+from raywright.sources.discovery import KUSTOMIZATIONS
 from raywright.sources.files import Files, Status
+from raywright.sources.recognition import is_rendered
 from raywright.yamlio import parse
 
 MAX_CONFIG_MAP_BYTES = 1024 * 1024
@@ -20,6 +24,7 @@ class NamedFiles:
         self._project = project
         self._files = files
         self.sources: list[Source] = []
+        self.warnings: list[Diagnostic] = []
         self._documents: dict[Path, Traced] = {}
         self._shipped: dict[Path, list[ShippedFile]] = {}
 
@@ -53,7 +58,13 @@ class NamedFiles:
 
     def _read_all(self, named: Traced, root: Path) -> list[ShippedFile]:
         files, size = [], 0
-        for path in self._files_under(named, root, ()) if self._files.is_folder(root) else [root]:
+        for path, cause in self._files.absent(root).items():
+            if not any(part.startswith(".") for part in path.relative_to(root).parts):
+                message = f"{quoted(self._files.shown(path))} {cause}, so only a part of the files would be shipped"
+                raise InputError(diagnose("file-not-found", named.origin, message, "check it out"))
+        # A folder that git ignores is made by a build step, and is meant whole.
+        ships_whole = not self._files.is_folder(root) or self._files.is_ignored(self._files.real(root))
+        for path in self._files_under(named, root, (), bool(ships_whole)) if self._files.is_folder(root) else [root]:
             status = self._files.status(path) or Status()
             size += status.size
             if size > MAX_CONFIG_MAP_BYTES:
@@ -66,11 +77,13 @@ class NamedFiles:
                 raise InputError(diagnose("invalid-value", named.origin, message, "rename the file"))
             files.append(ShippedFile(name, self._files.read(path), status.executable))
         if not files:
-            hint = "add the files to ship; hidden ones are left out"
+            hint = "add the files to ship; hidden ones, and those that git ignores, are left out"
             raise InputError(diagnose("file-not-found", named.origin, f"{quoted(named.value)} holds no files", hint))
+        if ships_whole is None:
+            self._warn_of_ignored(named, root, files)
         return files
 
-    def _files_under(self, named: Traced, folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    def _files_under(self, named: Traced, folder: Path, above: tuple[Path, ...], ships_whole: bool) -> Iterator[Path]:
         if (real := self._files.real(folder)) in above:
             message = f"{quoted(self._files.shown(folder))} is a link back to a folder above it"
             raise InputError(diagnose("invalid-value", named.origin, message, "remove the link"))
@@ -78,13 +91,44 @@ class NamedFiles:
             # Hidden files and bytecode differ between checkouts, and `.env` holds secrets.
             if path.name.startswith(".") or path.name == "__pycache__" or path == self._project.output:
                 continue
-            if self._files.is_folder(self._checked(named, path)):
-                yield from self._files_under(named, path, (*above, real))
-            else:
+            if not ships_whole and any(map(self._files.is_ignored, {path, self._files.real(path)})):
+                continue
+            if not self._files.is_folder(self._checked(named, path)):
                 yield path
+            elif not self._holds_output(path):
+                yield from self._files_under(named, path, (*above, real), ships_whole)
+
+    def _holds_output(self, folder: Path) -> bool:
+        """Shipping what `render -o` wrote would give a new hash at each render."""
+        kustomization = folder / KUSTOMIZATIONS[0]
+        return self._files.is_file(kustomization) and is_rendered(self._files.source(kustomization))
+
+    def _warn_of_ignored(self, named: Traced, root: Path, shipped: list[ShippedFile]) -> None:
+        """With no repository to ask, a file that an ignore pattern names may be tracked all the same."""
+        paths = [root / file.path for file in shipped]
+        boundary = self._boundary(named)
+        ignored: set[Path] = set()
+        for folder in {folder for path in paths for folder in path.parents if folder.is_relative_to(boundary)}:
+            if self._files.is_file(folder / ".gitignore"):
+                from pathspec import GitIgnoreSpec
+
+                with contextlib.suppress(ValueError, InputError):
+                    patterns = GitIgnoreSpec.from_lines(self._files.source(folder / ".gitignore").lines)
+                    if not (folder in root.parents and patterns.match_file(f"{root.relative_to(folder)}/")):
+                        ignored.update(
+                            p for p in paths if folder in p.parents and patterns.match_file(p.relative_to(folder))
+                        )
+        if ignored:
+            names = first_few(sorted(quoted(self._files.shown(path)) for path in ignored))
+            message = f"this ships {names}, which a .gitignore names, as git could not be asked what it tracks"
+            hint = "run this in a git repository, where such files are left out, or move them away"
+            self.warnings.append(diagnose("ignored-file-shipped", named.origin, message, hint, WARNING))
+
+    def _boundary(self, named: Traced) -> Path:
+        return self._project.root if self._project.file else self._folder_of(named.origin)
 
     def _checked(self, named: Traced, path: Path) -> Path:
-        boundary = self._project.root if self._project.file else self._folder_of(named.origin)
+        boundary = self._boundary(named)
         name = quoted(named.value if path == self.path_of(named) else self._files.shown(path))
         if "\0" not in named.value and not self._files.real(path).is_relative_to(self._files.real(boundary)):
             place = "the project" if self._project.file else "the spec's folder"
@@ -92,6 +136,8 @@ class NamedFiles:
             raise InputError(diagnose("file-outside-project", named.origin, f"{name} lies outside {place}", hint))
         if not (self._files.is_file(path) or self._files.is_folder(path)):
             hint = "correct the path, which starts at the folder of the file that it is written in"
+            if not named.value.isascii() and sys.getfilesystemencoding() != "utf-8":
+                hint = "this locale cannot spell that name: set PYTHONUTF8=1"
             raise InputError(diagnose("file-not-found", named.origin, f"there is no file or folder {name}", hint))
         return path
 

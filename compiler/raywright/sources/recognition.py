@@ -11,6 +11,7 @@ from raywright.document import Source, Traced, dig
 from raywright.language.models import KINDS
 from raywright.language.project import normal
 from raywright.objects.kinds import RAY_KINDS
+from raywright.rules.schema_check import is_tool_config
 from raywright.sources.discovery import KUSTOMIZATIONS
 from raywright.sources.files import Files
 from raywright.yamlio import parse
@@ -19,7 +20,11 @@ RENDERED_HEADER = "# Rendered by Raywright. Do not edit: change the spec and ren
 
 _TELLING_KEYS = frozenset(("entrypoint", "workers", "head", "serve", "rayVersion", "runtimeEnv"))
 _RAY_TEXT = re.compile(r"""apiVersion["']?[ \t]*:[ \t]*["']?ray\.io/|^kind[ \t]*:[ \t]*["']?Ray[CJS]""", re.M)
-_SPEC_TEXT = re.compile(r"""^[{ ]*["']?kind["']?[ \t]*:[ \t]*["']?(?:job|service|cluster)\b""", re.M | re.I)
+_MANIFEST_TEXT = re.compile(r"""^apiVersion[ \t]*:|"apiVersion"|[{,][ \t]*apiVersion[ \t]*:""", re.M)
+_SPEC_TEXT = re.compile(
+    r"""(?:^[{ \t]*["']?kind["']?|"kind")[ \t]*:[ \t]*["']?(?:job|service|cluster)\b""", re.M | re.I
+)
+_MOST_KEYS_TRIED = 30
 _TEMPLATE_ACTION = re.compile(r"\{\{|\{%")
 
 
@@ -62,6 +67,11 @@ def concerns_us(manifest: dict[str, Any]) -> bool:
     return False
 
 
+def is_plain_object(manifest: dict[str, Any]) -> bool:
+    """Whether a server would get it as it is written. A tool reads its own settings, and decrypts what SOPS wrote."""
+    return "kind" in manifest and "sops" not in manifest and not is_tool_config(manifest)
+
+
 def list_items(document: Traced) -> list[Traced]:
     """The objects in a `kind: List`, or the document itself."""
     items = document.get("items")
@@ -72,9 +82,27 @@ def list_items(document: Traced) -> list[Traced]:
     return [inner for item in items.elements() for inner in list_items(item)]
 
 
+def may_hold_object(value: Any) -> bool:
+    """Whether JSON that is no spec and no manifest may be one with a slip in it, and not mere data."""
+    if isinstance(value, list):
+        return any(isinstance(item, dict) and may_hold_object(item) for item in value)
+    if not isinstance(value, dict):
+        # Such as the pointer that Git LFS leaves in a file's place.
+        return isinstance(value, str)
+    meant = {closest(key, ("kind", "apiVersion")) for key in list(value)[:_MOST_KEYS_TRIED] if key != "version"}
+    has_spec_keys = "kind" in meant or "image" in value or not _TELLING_KEYS.isdisjoint(value)
+    has_body = not value.keys().isdisjoint(("metadata", "items"))
+    return (has_spec_keys and "name" in value) or (has_body and any(meant))
+
+
+def _is_list_of_workloads(value: Any) -> bool:
+    items = [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+    return any(item.get("kind") in RAY_KINDS or (is_spec(item) and was_meant_as_spec(item)) for item in items)
+
+
 def was_meant_as_spec(value: Any) -> bool:
     if not isinstance(value, dict):
-        return False
+        return _is_list_of_workloads(value)
     kind = value.get("kind")
     if _is_spec_in_disguise(value):
         return True
@@ -89,7 +117,10 @@ def was_meant_as_spec(value: Any) -> bool:
 
 def stray_document(document: Traced) -> Diagnostic:
     kind = document.written("kind")
-    if kind and _is_spec_in_disguise(document.value):
+    if _is_list_of_workloads(document.value):
+        message = "this is a list, and each spec or manifest must be a document of its own"
+        hint = "remove the dashes, and put a line of `---` between the items"
+    elif kind and _is_spec_in_disguise(document.value):
         message = "this has a spec's keys, but starts like a manifest"
         hint = f"a spec has no `apiVersion`, and starts with `kind: {kind.value.lower().removeprefix('ray')}`"
         kind = document.get("apiVersion") or kind
@@ -107,6 +138,11 @@ def stray_document(document: Traced) -> Diagnostic:
 def is_plainly_ours(text: str) -> bool:
     """Whether a file that does not parse is a spec or a Ray manifest all the same."""
     return bool(_RAY_TEXT.search(text)) or _reads_as_spec(text)
+
+
+def is_plainly_a_source(text: str) -> bool:
+    """The same, where a manifest of any kind would be one."""
+    return is_plainly_ours(text) or bool(_MANIFEST_TEXT.search(text))
 
 
 def _reads_as_spec(text: str) -> bool:

@@ -46,7 +46,8 @@ class Workspace:
 
     @cached_property
     def inputs(self) -> Inputs:
-        return sort_out(self.files, self.read, lambda: self._named_paths, tolerant=self._tolerant)
+        inputs = sort_out(self.files, self.read, lambda: self._named_paths, tolerant=self._tolerant)
+        return inputs._replace(diagnostics=[*self.selection.unread.values(), *inputs.diagnostics])
 
     @cached_property
     def rest_of_project(self) -> Inputs:

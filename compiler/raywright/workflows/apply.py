@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from raywright.apply.missed_edits import log_notes, rerun_notes
-from raywright.apply.plan_writer import Writer
+from raywright.apply.plan_writer import Account, Writer, Written
 from raywright.apply.preview import Preview, preview
 from raywright.apply.states import follow
 from raywright.apply.survey import Step
@@ -15,6 +15,7 @@ from raywright.language.options import Options
 from raywright.objects.identity import Identity
 from raywright.objects.status import State
 from raywright.report.status_table import abridged
+from raywright.sources.work_tree import home_of
 from raywright.workflows.builds import sound_build
 from raywright.workflows.events import Found, Listener, Notice, Planned
 from raywright.workflows.places import Place, reach_for
@@ -58,21 +59,24 @@ def apply(
     with _noting(lambda: [_NOTHING_APPLIED]):
         build = sound_build(paths, options, on)
         client = reach_for(place, build)
-        plan = preview(client, build, place.namespace, prune=how.prune, replace=how.replace)
+        plan = preview(
+            client, build, place.namespace, home_of(build.project.root), prune=how.prune, replace=how.replace
+        )
         _announce(plan, client.connection.context, on)
         writer = Writer(client, plan, how.timeout)
         if how.dry_run or (plan.writes and not approve(client.connection)):
             on(Notice("This was a dry run. " * how.dry_run + _NOTHING_APPLIED))
             return Applied(declined=not how.dry_run)
-    with _noting(lambda: _account(writer)):
-        for number, step in enumerate(writer.write(), start=1):
-            on(Notice(f"[{number}/{len(plan.writes)}] {step.identity} {_past_tense(step)}"))
-    on(Notice(_summary(plan.writes, len(plan.steps) - len(plan.writes))))
+    with _noting(lambda: _account(writer.account)):
+        for number, each in enumerate(writer.write(), start=1):
+            on(Notice(f"[{number}/{len(plan.writes)}] {each.step.identity} {_past_tense(each)}"))
+        written = [each.step for each in writer.account.written if not each.spared]
+        on(Notice(_summary(written, len(plan.steps) - len(written))))
     if not how.wait:
-        return Applied(plan.writes)
+        return Applied(written)
     with _noting(lambda: ["Everything was applied; only the wait ended early."]):
         states = follow(client, plan.steps, how.timeout, lambda identity, state: on(_progress(identity, state)))
-    return Applied(plan.writes, states, log_notes(states, client.connection.context))
+    return Applied(written, states, log_notes(states, client.connection.context))
 
 
 @contextmanager
@@ -95,17 +99,10 @@ def _announce(plan: Preview, context: str | None, on: Listener) -> None:
         on(Notice(f"{count(unmarked, 'unchanged object')} will be labelled as this project's, for --prune to find."))
 
 
-def _account(writer: Writer) -> list[str]:
-    remaining = writer.remaining
-    doubted = [f"{remaining.pop(0).identity}: {writer.doubt}"] if writer.doubt else []
-    ending = f"Not applied: {_names(remaining)}", "Run the same command again to finish."
-    return [f"Applied: {_names(writer.done)}", *doubted, *ending]
-
-
-def _progress(identity: Identity, state: State) -> Notice:
-    # The error at the end gives the reason for a failure.
-    has_detail = state.detail and (state.succeeded or not state.settled)
-    return Notice(f"{identity}: {state.phase}" + (f" ({abridged(state.detail)})" if has_detail else ""))
+def _account(account: Account) -> list[str]:
+    done = f"Applied: {_names([each.step for each in account.written if not each.spared])}"
+    unclear = [f"{account.unclear[0].identity}: {account.unclear[1]}"] if account.unclear else []
+    return [done, *unclear, f"Not applied: {_names(account.remaining)}", "Run the same command again to finish."]
 
 
 def _summary(writes: Sequence[Step], unchanged: int) -> str:
@@ -115,10 +112,18 @@ def _summary(writes: Sequence[Step], unchanged: int) -> str:
     return f"Done: {done}, {unchanged} unchanged." if writes else "No changes."
 
 
-def _past_tense(step: Step) -> str:
-    if step.change is None:
+def _past_tense(written: Written) -> str:
+    if written.spared:
+        return f"not deleted, as {written.spared}"
+    if (change := written.step.change) is None:
         return "labelled"
-    return "replaced" if step.change.recreated else _PAST[step.change.action]
+    return "replaced" if change.recreated else _PAST[change.action]
+
+
+def _progress(identity: Identity, state: State) -> Notice:
+    # The error at the end gives the reason for a failure.
+    has_detail = state.detail and (state.succeeded or not state.settled)
+    return Notice(f"{identity}: {state.phase}" + (f" ({abridged(state.detail)})" if has_detail else ""))
 
 
 def _names(steps: Sequence[Step]) -> str:

@@ -69,11 +69,9 @@ def _render(folder: Path, on: Listener) -> list[Path]:
     except CompileError as error:
         on(Found(error.diagnostics))
         return []
-    if os.path.lexists(folder / OUTPUT):
+    if build.unread or os.path.lexists(folder / OUTPUT):
         return []
-    plan = plan_output(build, folder / OUTPUT, [], every_environment=True)
-    write_output(plan)
-    return plan.files
+    return write_output(lambda: plan_output(build, folder / OUTPUT, [], every_environment=True)).files
 
 
 def _entering(folder: Path, cwd: Path) -> Iterator[str]:

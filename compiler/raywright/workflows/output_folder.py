@@ -4,19 +4,22 @@ import contextlib
 import errno
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from raywright.diagnostic import RaywrightError, quoted
-from raywright.document import Source
-from raywright.language.project import Project
-from raywright.objects.rendered import RenderedSet
+from raywright.diagnostic import InputError, RaywrightError, quoted
+from raywright.document import Source, Traced, dig
+from raywright.language.project import Project, normal
+from raywright.objects.rendered import Rendered, RenderedSet
 from raywright.pipeline.results import Build
-from raywright.report.rendered_files import is_kustomization_of, kustomization, object_files, recorded_source
+from raywright.report.rendered_files import is_kustomization_of, kustomization, object_files, recorded
 from raywright.sources.discovery import KUSTOMIZATIONS
-from raywright.sources.files import display_name
-from raywright.sources.recognition import is_rendered
+from raywright.sources.files import Files
+from raywright.sources.recognition import is_manifest, is_rendered
+from raywright.workflows.builds import disk
+from raywright.workflows.other_projects import OtherProjects
+from raywright.yamlio import parse
 
 _KUSTOMIZATION = KUSTOMIZATIONS[0]
 _STAGING = ".raywright-staging"
@@ -32,43 +35,46 @@ class OutputPlan(NamedTuple):
     """`changes` are in an order in which an environment's kustomization never lists a missing file.
 
     `files` has every file that belongs in the folder, and `obstacles` what stands in their way without being ours.
+    `left_behind` are folders that this project seems to have rendered under an earlier name. They are never removed.
     """
 
     folder: Path
     changes: list[FileChange]
     files: list[Path]
     obstacles: list[Path]
+    left_behind: list[Path]
 
     @property
     def is_current(self) -> bool:
-        return not (self.changes or self.obstacles)
+        return not (self.changes or self.obstacles or self.left_behind)
 
 
 def plan_output(build: Build, folder: Path, paths: Sequence[Path], *, every_environment: bool) -> OutputPlan:
-    """If the build is of some `paths` of a project, files that came from its other sources stay."""
-    plan = OutputPlan(folder, [], [], [])
+    """If the build is of some `paths` of a project, files that came from its other sources stay.
+
+    Raises RaywrightError where a file might go that another project rendered, or whose source was not read.
+    """
+    build.require_all_read("rendering to a folder")
+    plan, others = OutputPlan(folder, [], [], [], []), OtherProjects(disk(), build.project, folder)
     is_whole = build.whole_project or build.project.file is None
     for environment in build.environments:
-        _plan_environment(plan, environment, build.project, None if is_whole else paths)
+        _plan_environment(plan, environment, build.project, None if is_whole else paths, others)
     if build.whole_project and every_environment:
-        for abandoned in _abandoned_folders(folder, build):
-            # The kustomization marks the folder as ours, so it goes last and an interrupted run can be repeated.
-            names = sorted(_our_files(abandoned), key=lambda name: (name == _KUSTOMIZATION, name))
-            plan.changes.extend(FileChange("remove", abandoned / name) for name in names)
+        _plan_abandoned(plan, build, others)
     return plan
 
 
-def write_output(plan: OutputPlan) -> None:
+def write_output(make_plan: Callable[[], OutputPlan]) -> OutputPlan:
     """Each file is written in full beside its place, and none is moved there before all are written."""
-    if plan.obstacles:
-        message = f"{quoted(display_name(plan.obstacles[0], Path.cwd()))} is in the way, and Raywright did not write it"
-        raise RaywrightError(message, "move it, or render elsewhere; your own kustomization can list this folder")
+    plan = _unobstructed(make_plan())
     staging = plan.folder / _STAGING
     if not plan.changes and not staging.exists():
-        return
+        return plan
     try:
         plan.folder.mkdir(parents=True, exist_ok=True)
         with _locked(plan.folder):
+            # Another render may have changed the folder while this one waited for its turn.
+            plan = _unobstructed(make_plan())
             shutil.rmtree(staging, ignore_errors=True)
             staging.mkdir()
             try:
@@ -76,12 +82,37 @@ def write_output(plan: OutputPlan) -> None:
             finally:
                 shutil.rmtree(staging, ignore_errors=True)
     except OSError as error:
-        message = f"cannot write to {quoted(display_name(plan.folder, Path.cwd()))}: {error.strerror}"
+        message = f"cannot write to {quoted(disk().shown(plan.folder))}: {error.strerror}"
         raise RaywrightError(message, "check its permissions and the free space, then render again") from error
+    return plan
+
+
+def committed_objects(files: Files, project: Project, environment: str | None) -> list[Rendered] | None:
+    """What a GitOps tool applies from the project's `output`. None if that environment is not rendered there."""
+    folder = project.output / (environment or "") if project.output else None
+    if folder is None or not is_kustomization_of(_our_text(folder / _KUSTOMIZATION), project, environment):
+        return None
+
+    def documents(path: Path) -> list[Traced]:
+        found, faults = parse(files.source(path))
+        if faults:
+            raise InputError(*faults)
+        return found
+
+    names = [str(name) for each in documents(folder / _KUSTOMIZATION) for name in dig(each.value, "resources") or ()]
+    found = (each for name in names if files.is_file(folder / name) for each in documents(folder / name))
+    return [Rendered(*each) for each in found if is_manifest(each.value)]
+
+
+def _unobstructed(plan: OutputPlan) -> OutputPlan:
+    if plan.obstacles:
+        message = f"{quoted(disk().shown(plan.obstacles[0]))} is in the way, and Raywright did not write it"
+        raise RaywrightError(message, "move it, or render elsewhere; your own kustomization can list this folder")
+    return plan
 
 
 def _plan_environment(
-    plan: OutputPlan, environment: RenderedSet, project: Project, paths: Sequence[Path] | None
+    plan: OutputPlan, environment: RenderedSet, project: Project, paths: Sequence[Path] | None, others: OtherProjects
 ) -> None:
     folder = plan.folder / (environment.name or "")
     # A link may lead to another environment's files.
@@ -89,9 +120,22 @@ def _plan_environment(
         plan.obstacles.append(folder)
         return
     present, wanted = _our_files(folder), object_files(environment.objects, project)
-    others = sorted(present.keys() - wanted.keys() - {_KUSTOMIZATION})
-    stale = [name for name in others if paths is None or _came_from(paths, recorded_source(present[name], project))]
-    listed = {*wanted, *others}.difference(stale)
+    rest = sorted(present.keys() - wanted.keys() - {_KUSTOMIZATION})
+    stale = [name for name in rest if paths is None or _came_from(paths, present[name], project)]
+    # A project that was only renamed renders the same files from the same sources, and loses nothing.
+    moved = [
+        name
+        for name in wanted.keys() & present.keys()
+        if recorded(present[name], "Source") not in (None, recorded(wanted[name], "Source"))
+    ]
+    if (rest or moved) and (
+        author := others.author(present.get(_KUSTOMIZATION, ""), (present[name] for name in (*rest, *moved)))
+    ):
+        raise RaywrightError(
+            f"{quoted(disk().shown(folder))} holds files that {author} rendered, such as {quoted([*rest, *moved][0])}",
+            "give each project a folder of its own; if this one was renamed, delete the folder and render again",
+        )
+    listed = {*wanted, *rest}.difference(stale)
     wanted[_KUSTOMIZATION] = kustomization(project, environment.name, listed)
     for name, text in wanted.items():
         path = folder / name
@@ -105,18 +149,26 @@ def _plan_environment(
     plan.obstacles.extend(folder / name for name in KUSTOMIZATIONS[1:] if os.path.lexists(folder / name))
 
 
-def _came_from(paths: Sequence[Path], source: Path | None) -> bool:
-    return source is not None and any(source.is_relative_to(path) for path in paths)
+def _came_from(paths: Sequence[Path], text: str, project: Project) -> bool:
+    source = recorded(text, "Source")
+    return source is not None and any(map(normal(project.root / source).is_relative_to, paths))
 
 
-def _abandoned_folders(folder: Path, build: Build) -> Iterator[Path]:
-    """Those that this project rendered for an environment that it no longer has, or before it had any."""
+def _plan_abandoned(plan: OutputPlan, build: Build, others: OtherProjects) -> None:
+    """The folders that this project rendered for an environment that it no longer has, or before it had any."""
     current = {environment.name for environment in build.environments}
-    inner = [entry.name for entry in _entries(folder) if entry.is_dir(follow_symlinks=False)]
-    for name in (None, *sorted(inner)):
-        candidate = folder / (name or "")
-        if name not in current and is_kustomization_of(_our_text(candidate / _KUSTOMIZATION), build.project, name):
-            yield candidate
+    inner = [entry.name for entry in _entries(plan.folder) if entry.is_dir(follow_symlinks=False)]
+    for name in (name for name in (None, *sorted(inner)) if name not in current):
+        folder = plan.folder / (name or "")
+        if not (header := _our_text(folder / _KUSTOMIZATION)) or recorded(header, "Environment") != name:
+            continue
+        texts = _our_files(folder)
+        if others.author(header, texts.values()) is None:
+            # The kustomization marks the folder as ours, so it goes last and an interrupted run can be repeated.
+            names = sorted(texts, key=lambda name: (name == _KUSTOMIZATION, name))
+            plan.changes.extend(FileChange("remove", folder / name) for name in names)
+        elif others.was_renamed_from(header, texts.values()):
+            plan.left_behind.append(folder)
 
 
 def _our_files(folder: Path) -> dict[str, str]:

@@ -1,6 +1,8 @@
 """`render` into a folder, by hand or as the pre-commit hook."""
 
+import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from raywright.diagnostic import CompileError, InputError, RaywrightError, count
@@ -28,20 +30,21 @@ def render_to_folder(
     if not folder:
         raise RaywrightError("there is no folder to render to", "pass `-o DIR`, or set `output` in raywright.yaml")
     given = [files.path(path) for path in paths if path != STDIN]
-    plan = plan_output(build, folder, given, every_environment=options.environment is None)
-    if write:
-        write_output(plan)
-    for word, path in [((_DONE if write else _OUT_OF_DATE)[each.action], each.path) for each in plan.changes]:
-        on(_file_notice(word, path))
+    make_plan = partial(plan_output, build, folder, given, every_environment=options.environment is None)
+    plan = write_output(make_plan) if write else make_plan()
+    for change in plan.changes:
+        on(_file_notice((_DONE if write else _OUT_OF_DATE)[change.action], change.path))
     for path in plan.obstacles:
         on(_file_notice("not ours", path))
+    for path in plan.left_behind:
+        on(Notice(f"{files.shown(path)} seems to be this project's under an earlier name: if so, delete it", "warning"))
     name = files.shown(folder)
-    stale = (
-        f"Changed {count(len(plan.changes), 'file')} in {name}."
-        if write
-        else f"{name} is out of date: render to it with `-o`."
-    )
-    on(Notice(f"{name} is up to date." if plan.is_current else stale))
+    if plan.is_current:
+        on(Notice(f"{name} is up to date."))
+    elif write:
+        on(Notice(f"Changed {count(len(plan.changes), 'file')} in {name}."))
+    else:
+        on(Notice(f"{name} is out of date: render to it with `-o`."))
     return plan
 
 
@@ -98,4 +101,6 @@ def _may_have_output(project_file: Path) -> bool:
 
 def _git_files(*which: str) -> list[Path]:
     cwd, hint = Path.cwd(), "--pre-commit needs a git repository; elsewhere use `-o DIR`"
-    return [cwd / name for name in git_entries(cwd, "ls-files", *which, hint=hint)]
+    # Under `git commit -a`, what is about to be committed is in an index of its own.
+    index = {name: value for name, value in os.environ.items() if name == "GIT_INDEX_FILE"}
+    return [cwd / name for name in git_entries(cwd, "ls-files", *which, hint=hint, environment=index)]

@@ -19,7 +19,8 @@ from raywright.cli.cluster_arguments import (
 from raywright.cli.console import put, say, show
 from raywright.report.plan_json import plan_json
 from raywright.report.plan_markdown import plan_markdown
-from raywright.workflows.diff import diff_cluster, diff_commit
+from raywright.workflows.diff import diff_cluster
+from raywright.workflows.diff_commit import diff_commit
 from raywright.workflows.events import Planned
 
 _DETAILS = """\
