@@ -30,6 +30,8 @@ class Source:
         self.name = name
         self.text = text
         self.path = path
+        # The values that parsing found an unknown YAML tag on, each with the place to show for that tag.
+        self.dropped_tags: dict[Origin, Origin] = {}
         self._mentioned: dict[str, bool] = {}
 
     @cached_property

@@ -164,3 +164,52 @@ def test_any_text_gives_documents_or_diagnostics(pieces):
 def test_half_a_surrogate_pair_is_refused_even_where_a_later_document_needs_the_other_parser():
     parsed = parse(Source("a", 'a: "\\ude00"\n---\nb: [ray:2.9]\n'))
     assert (parsed.documents, parsed.diagnostics[0].line) == ([], 1)
+
+
+@pytest.mark.parametrize(
+    "tagged",
+    [
+        "A: !secret hunter2",
+        "A: !ENV ${hunter2:a}",
+        "A: !hunter2",
+        "A: ! hunter2",
+        "!hunter2 A: b",
+        "A: !!binary hunter2",
+    ],
+)
+def test_a_tag_gets_a_warning_that_does_not_show_it(raywright, tagged):
+    result = raywright("check", "-", stdin=f"{CLUSTER}env:\n  {tagged}\n")
+    assert (result.code, "[yaml-tag-ignored]" in result.stdout) == (0, True)
+    assert "hunter2" not in result.stdout + result.stderr
+
+
+def test_a_tagged_value_renders_without_its_tag(render):
+    assert env(render(CLUSTER + "env: {A: !secret b, B: !!str 1}")[0]) == {"A": "b", "B": "1"}
+
+
+@pytest.mark.parametrize("value", ["'!a'", "a!b", "!!str 1", "!a b  # raywright: ignore[yaml-tag-ignored]"])
+def test_what_is_no_unknown_tag_or_is_silenced_passes(faults, value):
+    assert faults(f"{CLUSTER}env:\n  A: {value}\n") == []
+
+
+def test_tags_are_reported_in_what_is_compiled_and_nowhere_else(faults, write):
+    write("ci.yaml", "test: {script: !reference [a, b]}")
+    assert faults(CLUSTER + "---\nResources: {A: !Ref b}") == []
+    write("ci.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: !m {a: b}}")
+    write("raywright.yaml", "name: !p p")
+    write("serve.yaml", "applications: [{import_path: !i 'a:b'}]")
+    found = faults("kind: service\nname: a\nimage: rayproject/ray:2.56.0\nserve: serve.yaml")
+    assert rules(found) == [f"{name}.yaml:1 yaml-tag-ignored" for name in ("ci", "raywright", "serve")]
+
+
+def test_a_tag_in_embedded_yaml_is_reported(faults):
+    [found] = faults(JOB + "patch:\n  spec:\n    runtimeEnvYAML: |\n      env_vars: {A: !secret b}")
+    assert found.startswith("spec.yaml:7 yaml-tag-ignored: on line 1 of `runtimeEnvYAML`")
+
+
+@pytest.mark.parametrize(
+    ("text", "most", "ending"), [("a: 1\n", 101, "; 2 more not shown"), ("---\n{\n", 10, "of the file is not read")]
+)
+def test_faults_that_are_left_out_are_mentioned(text, most, ending):
+    at_limit, past = (parse(Source("", text * times)).diagnostics[-1].message for times in (most, most + 2))
+    assert (past.endswith(ending), ";" in at_limit) == (True, False)

@@ -10,6 +10,7 @@ from raywright.document import KeyPath, Origin, Traced, dig, format_path
 from raywright.language.foreign_keys import foreign_key_hint
 from raywright.language.values import Invalid, Spelled, describe
 from raywright.masking import is_secret_name
+from raywright.yamlio import with_unreported
 
 _MOST_KEYS_LISTED = 10
 _MOST_FAULTS_REPORTED = 200
@@ -40,10 +41,12 @@ def validate(model: type, data: Traced) -> Validated:
 
     result = Validated(data, [], set())
     value = _as_written(data.value, data.origin, (), result)
+    unreported = 0
     # Removing a faulty key can leave its parent incomplete, which is then removed in silence.
     while True:
         try:
-            return result._replace(data=Traced(validator_of(model)(value), data.origin))
+            valid = Traced(validator_of(model)(value), data.origin)
+            return Validated(valid, with_unreported(result.diagnostics, unreported), result.lost)
         except ValidationError as failure:
             known = {path[:length] for path in result.lost for length in range(1, len(path) + 1)}
             for error in failure.errors(include_url=False):
@@ -51,6 +54,8 @@ def validate(model: type, data: Traced) -> Validated:
                 is_new = path not in known and not (error["type"] == "missing" and path[:-1] in known)
                 if is_new and len(result.diagnostics) < _MOST_FAULTS_REPORTED:
                     result.diagnostics.append(_explain(model, error, data.origin, result.lost))
+                elif is_new:
+                    unreported += 1
                 result.lost.add(path)
                 _remove(value, path[:-1] if error["type"] == "missing" else path)
 

@@ -13,6 +13,7 @@ from raywright.pipeline.findings import check_objects
 from raywright.pipeline.ignores import unknown_ids, unsilenced
 from raywright.pipeline.results import Compiled, KnownCluster, Lowered, Merged, Setup
 from raywright.sources.inputs import Document, Inputs
+from raywright.yamlio import ignored_tags
 
 # With a fault in one of these, what a spec renders as would be a guess.
 _FORM_KEYS = frozenset((key,) for key in ("cluster", "renderAs", "submissionMode", "schedule"))
@@ -34,14 +35,15 @@ def compile_documents(
 
 
 def merge(document: Document, setup: Setup) -> Merged:
-    """A spec's layers become one validated spec. A manifest has nothing to do here."""
+    """A spec's layers become one validated spec. A manifest is only looked over for tags."""
+    tags = ignored_tags(document.data)
     if not document.is_spec:
-        return Merged(document)
+        return Merged(document, None, tuple(tags))
     try:
         spec, diagnostics, lost = resolve(document.data, setup.environment, setup.files)
     except InputError as error:
         return Merged(document, None, tuple(error.diagnostics))
-    return Merged(document, spec, tuple(diagnostics), frozenset(lost))
+    return Merged(document, spec, (*tags, *diagnostics), frozenset(lost))
 
 
 def render(merged: Merged, setup: Setup, clusters: Clusters) -> Lowered:

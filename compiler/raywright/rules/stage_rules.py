@@ -30,6 +30,15 @@ DUPLICATE_KEY = _rule(
     "head: {cpu: 4}\nhead: {memory: 8Gi}\n",
     "head: {cpu: 4, memory: 8Gi}\n",
 )
+YAML_TAG_IGNORED = _rule(
+    "yaml-tag-ignored",
+    "A bare word that starts with `!` is a YAML tag. Nothing here acts on one such as `!secret` or `!ENV`, so it is "
+    "dropped, and what is left of the value is rendered.",
+    _CLUSTER,
+    "env: {DB_PASSWORD: !secret db}\n",
+    "env: {DB_PASSWORD: {secret: db, key: password}}\n",
+    WARNING,
+)
 UNREADABLE_FILE = _rule(
     "unreadable-file",
     "A file cannot be read, or is not in UTF-8 or UTF-16. kubectl would mangle the letters of any other encoding.",

@@ -2,7 +2,18 @@
 
 from raywright.yamlio.embedded import locate, parse_embedded
 from raywright.yamlio.encoding import decode
-from raywright.yamlio.reader import Parsed, parse
+from raywright.yamlio.reader import Parsed, parse, with_unreported
+from raywright.yamlio.tags import ignored_tags
 from raywright.yamlio.writer import dump, dump_all
 
-__all__ = ["Parsed", "decode", "dump", "dump_all", "locate", "parse", "parse_embedded"]
+__all__ = [
+    "Parsed",
+    "decode",
+    "dump",
+    "dump_all",
+    "ignored_tags",
+    "locate",
+    "parse",
+    "parse_embedded",
+    "with_unreported",
+]

@@ -16,6 +16,8 @@ MAX_ALIASED_CHARACTERS = 16 * 1024 * 1024
 
 _MOST_DUPLICATES_REPORTED = 100
 _TYPED_TAGS = frozenset(f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null"))
+# What these say of a value, the data says too.
+_KEPT_TAGS = _TYPED_TAGS | {f"tag:yaml.org,2002:{name}" for name in ("str", "map", "seq", "merge", "timestamp")}
 
 
 class _Size(NamedTuple):
@@ -29,6 +31,8 @@ class Composer:
 
     def __init__(self, source: Source) -> None:
         self.diagnostics: list[Diagnostic] = []
+        self.unreported = 0
+        self.dropped_tags: dict[Origin, tuple[int, int]] = {}
         self._source = source
         self._values = 0
         self._aliased_values = 0
@@ -66,9 +70,15 @@ class Composer:
             value = self._map(origin, depth, event.flow_style)
         else:
             value = self._list(origin, depth, event.flow_style)
+        if event.tag is not None:
+            self._note_tag(event, origin)
         if event.anchor is not None:
             self._anchors[event.anchor] = Traced(value, origin)
         return value
+
+    def _note_tag(self, event: Any, origin: Origin) -> None:
+        if event.tag not in _KEPT_TAGS:
+            self.dropped_tags[origin] = event.start_mark.line + 1, event.start_mark.column + 1
 
     def _list(self, origin: Origin, depth: int, is_flow: bool) -> list[Any]:
         items: list[Any] = []
@@ -91,6 +101,8 @@ class Composer:
             child = Origin(self._source, mark.line + 1, mark.column + 1, (origin.trail, key))
             value = self._value(self._next_event(), child, depth + 1)
             child.end = child.end or _end(event)
+            if type(event) is ScalarEvent and event.tag is not None:
+                self._note_tag(event, child)
             if key == "<<" and type(event) is ScalarEvent and event.implicit[0]:
                 for name, entry in _merged_entries(Traced(value, child)).items():
                     if name not in entries:
@@ -98,16 +110,20 @@ class Composer:
                         inherited.add(name)
                 continue
             if key in entries:
-                if key not in inherited and len(self.diagnostics) < _MOST_DUPLICATES_REPORTED:
-                    message = (
-                        f"{quoted(key)} is written twice in one map, on lines {children[key].line} and {child.line}"
-                    )
-                    hint = "keep one; Kubernetes' tools would take the last and drop the other"
-                    self.diagnostics.append(diagnose("duplicate-key", child, message, hint))
+                if key not in inherited:
+                    self._report_duplicate(key, children[key], child)
                 inherited.discard(key)
             entries[key], children[key] = value, child
         origin.end = _end(event) if is_flow else None
         return entries
+
+    def _report_duplicate(self, key: str, first: Origin, second: Origin) -> None:
+        if len(self.diagnostics) == _MOST_DUPLICATES_REPORTED:
+            self.unreported += 1
+            return
+        message = f"{quoted(key)} is written twice in one map, on lines {first.line} and {second.line}"
+        hint = "keep one; Kubernetes' tools would take the last and drop the other"
+        self.diagnostics.append(diagnose("duplicate-key", second, message, hint))
 
     def _odd_key(self, event: Any, depth: int) -> str:
         origin = Origin(self._source, event.start_mark.line + 1, event.start_mark.column + 1)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML
@@ -11,6 +12,7 @@ from ruamel.yaml.events import DocumentStartEvent, StreamEndEvent
 
 from raywright.diagnostic import Diagnostic, InputError, diagnose
 from raywright.document import Origin, Source, Traced
+from raywright.masking import MASK
 from raywright.yamlio.composer import Composer
 
 _CONTROL_CHARACTER = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -22,6 +24,7 @@ _LONGEST_PURE_TEXT = 1024 * 1024
 _SURROGATE_ESCAPE = re.compile(r"\\(?:u|U0000)[dD][89a-fA-F]")
 _JSON_ESCAPE = re.compile(r"\\\\|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
 _MOST_BROKEN_DOCUMENTS = 10
+_IGNORE_COMMENT = re.compile(r"\s#\s*raywright:.*")
 # It makes a new parser for each text, and so keeps nothing between two.
 _C_READER = YAML(typ="safe")
 
@@ -74,7 +77,32 @@ def _parse(source: Source, *, pure: bool) -> Parsed:
         start = _next_document_line(source, max(faults[-1].line, start + 1))
         # Padded, so that line numbers stay true.
         text = "\n" * (start - 1) + "\n".join(source.lines[start - 1 :]) if start else ""
-    return Parsed(documents, composer.diagnostics + faults)
+    else:
+        if text:
+            faults[-1] = replace(faults[-1], message=f"{faults[-1].message}; the rest of the file is not read")
+    if composer.dropped_tags:
+        source.dropped_tags |= _places_of_tags(source, composer.dropped_tags)
+    return Parsed(documents, with_unreported(composer.diagnostics, composer.unreported) + faults)
+
+
+def with_unreported(diagnostics: list[Diagnostic], more: int) -> list[Diagnostic]:
+    """A list that was cut short, with the last of it saying by how many."""
+    if not more:
+        return diagnostics
+    *others, last = diagnostics
+    return [*others, replace(last, message=f"{last.message}; {more:,} more not shown")]
+
+
+def _places_of_tags(source: Source, tags: dict[Origin, tuple[int, int]]) -> dict[Origin, Origin]:
+    """In a copy of the text that hides each line from its first tag on, as a tag is often a password's text."""
+    lines = list(source.lines)
+    first_columns = dict(sorted(tags.values(), reverse=True))
+    for line, column in first_columns.items():
+        text = lines[line - 1]
+        comment = _IGNORE_COMMENT.search(text, column)
+        lines[line - 1] = f"{text[: column - 1]}!{MASK}{comment[0] if comment else ''}"
+    hidden = Source(source.name, "\n".join(lines), source.path)
+    return {origin: Origin(hidden, *place, origin.trail) for origin, place in tags.items()}
 
 
 def _suits_pure_parser(text: str) -> bool:
