@@ -75,3 +75,42 @@ def test_keys_that_only_save_time_never_change_what_is_found():
             assert RULES.check_manifest(manifest, target).findings == found
             flagged += bool(found)
     assert flagged > 1000
+
+
+_OWN_IMAGE, _OLD_IMAGE = "example.com/ml:7", "rayproject/ray:2.40.0"
+_NEW_ARCHIVE = "runtimeEnv: {working_dir: 's3://code/app.tar.gz'}"
+_ON_SHARED = "kind: job\nname: b\ncluster: a\nentrypoint: python a.py\n"
+
+
+@pytest.mark.parametrize(("image", "severity"), [(_OWN_IMAGE, "warning"), (_OLD_IMAGE, "error")])
+@pytest.mark.parametrize(
+    ("keys", "rule"),
+    [
+        ("kind: cluster\nhead: {rayStartParams: {proxy-server-url: a}}", "start-param-unknown"),
+        ("kind: job\nentrypoint: python a.py\nruntimeEnv: {pip: ['ray==2.9.0']}", "runtime-env-ray-pin"),
+        (f"kind: job\nentrypoint: python a.py\n{_NEW_ARCHIVE}", "runtime-env-ray-version"),
+        (f"kind: job\nentrypoint: python a.py\ncluster: far\nrenderAs: Job\n{_NEW_ARCHIVE}", "runtime-env-ray-version"),
+        (f"kind: cluster\n---\n{_ON_SHARED}{_NEW_ARCHIVE}", "runtime-env-ray-version"),
+        (f"kind: cluster\n---\n{_ON_SHARED}renderAs: Job\n{_NEW_ARCHIVE}", "runtime-env-ray-version"),
+    ],
+)
+def test_a_ray_version_that_no_image_confirms_gives_warnings(raywright, keys, rule, image, severity):
+    spec = f"name: a\nimage: {image}\nrayVersion: 2.40.0\n{keys}"
+    [found] = raywright("check", "-", "--format", "json", stdin=spec).json["diagnostics"]
+    assert (found["rule"], found["severity"]) == (rule, severity)
+    assert found["message"].endswith("if `rayVersion` is right") == (severity == "warning")
+
+
+@pytest.mark.parametrize("keys", ["auth: token", "head: {rayStartParams: {num_cpus: 1}}"])
+def test_what_fails_whatever_the_image_holds_stays_an_error(raywright, keys):
+    spec = f"kind: cluster\nname: a\nimage: {_OWN_IMAGE}\nrayVersion: 2.40.0\n{keys}"
+    assert raywright("check", "-", stdin=spec).code == 1
+
+
+@pytest.mark.parametrize(
+    ("image", "found"), [("anyscale/ray-llm:0.5.0", 0), ("anyscale/ray-llm:2.44.1", 1), ("rayproject/ray:1.13.0", 1)]
+)
+def test_only_a_tag_that_is_a_ray_version_is_judged_as_one(faults, render, image, found):
+    spec = f"kind: cluster\nname: a\nimage: {image}\nhead:\n  rayStartParams:\n    dashboard-host: 0.0.0.0\n"
+    assert render(spec)[0]["spec"]["rayVersion"] == image.partition(":")[2]
+    assert ["needs Ray 2.55" in each for each in faults(spec + "    proxy-server-url: http://a")] == [True] * found

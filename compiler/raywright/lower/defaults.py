@@ -51,7 +51,7 @@ def ray_version_of(context: Context, data: Traced) -> str | None:
     else:
         written, head = data.value.get("rayVersion"), data.value.get("head") or data.value
     image = dig(head, "container", "image") or dig(head, "image")
-    return written or parse_image(image).ray_release
+    return written or parse_image(image).tagged_release
 
 
 def _groups(data: Traced) -> dict[str, Traced]:

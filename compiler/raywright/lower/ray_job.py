@@ -98,5 +98,5 @@ def _submitter_ray(context: Context, cluster: Traced | None, template: Traced | 
     # A patch may still swap the image.
     if "image" in json.dumps(context.data.value.get("patch")):
         return None
-    official = parse_image(image).ray_release
+    official = parse_image(image).tagged_release
     return parse_ray_version(official or (ray_version_of(context, context.data) if image == head_image else None))

@@ -5,6 +5,7 @@ from raywright.document import Traced
 from raywright.lower.assembly import present
 from raywright.lower.context import Context
 from raywright.lower.defaults import ray_version_of
+from raywright.objects.images import parse_image
 from raywright.objects.kinds import QUEUE_LABEL
 from raywright.objects.views import Workload
 from raywright.releases.ray import JOB_METADATA, parse_ray_version
@@ -57,7 +58,7 @@ def check_ray_version(context: Context) -> Traced:
     metadata = data.written("metadata")
     if not (metadata and present(metadata)) or (version and version >= JOB_METADATA):
         return data
-    if version:
+    if version and not parse_image(image and image.value).is_own_version(text):
         cause, hint = f"this is Ray {text}", "use a newer Ray, or remove `metadata`"
     else:
         cause, hint = (

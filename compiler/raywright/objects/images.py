@@ -21,10 +21,20 @@ class Image(NamedTuple):
         return _OFFICIAL.fullmatch(self.repository) is not None
 
     @property
-    def ray_release(self) -> str | None:
-        """The Ray version in an official image's tag. Any other image's tag could mean anything."""
+    def tagged_release(self) -> str | None:
+        """The version in an official image's tag, which specs render by. Any other image's tag could mean anything."""
         match = _RELEASE.fullmatch(self.tag)
         return match[1] if match and self.is_official else None
+
+    @property
+    def ray_release(self) -> str | None:
+        """The tag's version, if it is Ray's. Before Ray 2 took it in, Anyscale's RayLLM had numbers of its own."""
+        is_own_number = self.repository.endswith("anyscale/ray-llm") and self.tag.startswith(("0.", "1."))
+        return None if is_own_number else self.tagged_release
+
+    def is_own_version(self, version: object) -> bool:
+        """Whether a `rayVersion` only repeats a tag that is no version of Ray."""
+        return self.ray_release is None and version is not None and version == self.tagged_release
 
 
 def parse_image(text: object) -> Image:

@@ -52,7 +52,10 @@ class View:
 
 
 class Workload(View):
-    """A whole object of any kind. `gitops` is the project's tool, if it names one."""
+    """A whole object of any kind. `gitops` is the project's tool, if it names one.
+
+    Without `trusts_claims`, only an image tells which Ray runs.
+    """
 
     def __init__(
         self,
@@ -60,7 +63,10 @@ class Workload(View):
         target: Target = _DEFAULT_TARGET,
         gitops: str | None = None,
         faulty: Iterable[KeyPath] = (),
+        *,
+        trusts_claims: bool = True,
     ) -> None:
+        self.trusts_claims = trusts_claims
         self.views: list[View] = []
         self.damaged = {path[:length] for path in faulty for length in range(len(path) + 1)}
         self.target = target
@@ -94,6 +100,13 @@ class Workload(View):
     def uses_ray(self) -> bool:
         """Whether this is a Ray object, or a batch Job or CronJob that plainly talks to Ray."""
         return self.is_ray or any(container.talks_to_ray for pod in self.pods for container in pod.containers)
+
+    @cached_property
+    def without_claims(self) -> Workload:
+        """The same object with its Ray unknown, if only `rayVersion` tells that. Otherwise this very view."""
+        if not (self.cluster and self.cluster.version_is_claimed):
+            return self
+        return Workload(self.data, self.target, self.gitops, self.damaged, trusts_claims=False)
 
     def _find_ray_parts(self, spec: dict[str, Any]) -> None:
         if self.kind == "RayCluster":
@@ -156,8 +169,17 @@ class Cluster(View):
         self.head_container = self.head.ray if self.head else None
         # The operator reads `rayVersion`; what really runs is the image.
         self.declared_version = parse_ray_version(_typed(data, "rayVersion", str))
-        in_image = self.head_container.ray_version if self.head_container else None
-        self.running_version: RayVersion | None = in_image or self.declared_version
+        head = self.head_container
+        self.running_version: RayVersion | None = head.ray_version if head else None
+        self.version_is_claimed = False
+        claim = self.declared_version if workload.trusts_claims and not self.running_version else None
+        if claim and not parse_image(head and head.image).is_own_version(data["rayVersion"]):
+            self.running_version = claim
+            self.version_is_claimed = all(group.ray.ray_version != claim for group in self.workers if group.ray)
+
+    @property
+    def without_claims(self) -> Cluster:
+        return self.workload.without_claims.cluster or self
 
     def worker(self, name: object) -> Worker | None:
         return next((worker for worker in self.workers if worker.name == name), None)
@@ -302,15 +324,30 @@ class Selection(NamedTuple):
         only = self.namesakes[0] if len(by_namespace) == 1 and not namespace else None
         return by_namespace.get(namespace) or by_namespace.get("") or only
 
+    @property
+    def without_claims(self) -> Selection:
+        return self._replace(namesakes=tuple(cluster.without_claims for cluster in self.namesakes))
+
 
 class RestRequest(NamedTuple):
-    """What a spec sends to Ray over REST, not in a Ray object. `driver` is in a RayJob's keys; paths are the spec's."""
+    """What a spec sends to Ray over REST, not in a Ray object. `driver` is in a RayJob's keys; paths are the spec's.
+
+    `version_is_claimed` tells that `version` is a `rayVersion` which no image confirms.
+    """
 
     runtime_env: Any
     serve_config: Any
     driver: dict[str, Any]
     version: RayVersion | None
     cluster: Cluster | None
+    version_is_claimed: bool = False
+    entrypoint: str | None = None
+
+    @property
+    def without_claims(self) -> RestRequest:
+        if not self.version_is_claimed:
+            return self
+        return self._replace(version=None, cluster=self.cluster and self.cluster.without_claims)
 
 
 def head_container(cluster: Manifest) -> dict[str, Any]:

@@ -7,14 +7,16 @@ from functools import lru_cache
 from types import ModuleType
 from typing import NamedTuple, TypeAlias
 
+from raywright.diagnostic import ERROR, WARNING
 from raywright.document import KeyPath, Manifest, dig
 from raywright.objects.kinds import FLUX_SUBSTITUTE
-from raywright.objects.views import Workload
+from raywright.objects.views import RestRequest, Selection, Workload
 from raywright.releases import Target
 from raywright.rules.rule import Check, Finding, Rule
 from raywright.rules.schema_check import conform
 
 _ANYWHERE = "*."
+_IF_CLAIM_HOLDS = ", if `rayVersion` is right"
 
 # Checks, each with the keys of which a view's own data must still have one.
 _Chosen: TypeAlias = list[tuple[Check, frozenset[str]]]
@@ -61,14 +63,9 @@ class RuleSet(Mapping[str, Rule]):
         conformed = conform(manifest, target)
         workload = Workload(conformed.manifest, target, gitops, conformed.faulty)
         keys = self._telling_keys.intersection(conformed.keys)
-        found = [
-            (finding.rule or check.rule, finding)
-            for view in workload.views
-            for check, own_keys in self._checks_for(type(view), target, keys)
-            if not own_keys or not own_keys.isdisjoint(view.data)
-            for finding in check.find(view)
-            if not _follows_from(finding.path, conformed.faulty)
-        ]
+        found = self._on_workload(workload, keys, conformed.faulty)
+        if _errors(found) and workload.without_claims is not workload:
+            found = _softened(found, self._on_workload(workload.without_claims, keys, conformed.faulty))
         found[:0] = ((self[rule_id], finding) for rule_id, finding in conformed.findings if rule_id in self)
         if gitops == "flux" and workload.annotations.get(FLUX_SUBSTITUTE) != "disabled":
             # Flux fills in `${NAME}` before the cluster sees it, so nothing is known of such a value.
@@ -77,6 +74,22 @@ class RuleSet(Mapping[str, Rule]):
 
     def check_view(self, view: object, target: Target) -> Found:
         """For a view that is no part of one manifest. Its checks have no `when`."""
+        found = self._on_view(view, target)
+        if isinstance(view, Selection | RestRequest) and _errors(found):
+            return _softened(found, self._on_view(view.without_claims, target))
+        return found
+
+    def _on_workload(self, workload: Workload, keys: frozenset[str], faulty: frozenset[KeyPath]) -> Found:
+        return [
+            (finding.rule or check.rule, finding)
+            for view in workload.views
+            for check, own_keys in self._checks_for(type(view), workload.target, keys)
+            if not own_keys or not own_keys.isdisjoint(view.data)
+            for finding in check.find(view)
+            if not _follows_from(finding.path, faulty)
+        ]
+
+    def _on_view(self, view: object, target: Target) -> Found:
         checks = self._checks_for(type(view), target, frozenset())
         found = ((finding.rule or check.rule, finding) for check, _ in checks for finding in check.find(view))
         return [pair for pair in found if pair[0].id in self._rules]
@@ -92,6 +105,21 @@ class RuleSet(Mapping[str, Rule]):
                 elif own_keys:
                     chosen.append((check, own_keys))
         return chosen
+
+
+def _errors(found: Found) -> set[tuple[str, KeyPath]]:
+    return {(rule.id, finding.path) for rule, finding in found if (finding.severity or rule.severity) == ERROR}
+
+
+def _softened(found: Found, without_claims: Found) -> Found:
+    """An error that goes away with the Ray version unknown rests on `rayVersion` alone, which is often stale."""
+    doubtful = _errors(found) - _errors(without_claims)
+    return [
+        (rule, finding._replace(severity=WARNING, message=finding.message + _IF_CLAIM_HOLDS))
+        if (rule.id, finding.path) in doubtful
+        else (rule, finding)
+        for rule, finding in found
+    ]
 
 
 def _has_placeholder(value: object) -> bool:

@@ -143,8 +143,7 @@ def _param_faults(node: Node, key: str, value: str) -> Findings:
             yield Finding((), message, "write `0`", severity=WARNING, rule=VALUE)
     elif option is None:
         yield _unknown(node, key)
-    elif node.version and not (2, option.since) <= node.version[:2] < (2, option.gone or 10**9):
-        change = f"needs Ray 2.{option.since}" if option.since else f"was removed in Ray 2.{option.gone}"
+    elif node.version and (change := _absence(option, node.version)):
         message = f"`{key}` {change}, so `ray start` of Ray {format_ray_version(node.version)} exits"
         yield Finding((), message, "remove it", rule=UNKNOWN)
     elif key in _HEAD_ONLY and not isinstance(node.group, Head):
@@ -160,6 +159,12 @@ def _param_faults(node: Node, key: str, value: str) -> Findings:
             yield Finding((), message, "write `1`" if option.accepts("1") else f"write {option.expected}", rule=VALUE)
     else:
         yield from _value_faults(node, key, option)
+
+
+def _absence(option: Option, version: RayVersion) -> str | None:
+    if option.since and version < (2, option.since, 0):
+        return f"needs Ray 2.{option.since}"
+    return f"was removed in Ray 2.{option.gone}" if option.gone and version >= (2, option.gone, 0) else None
 
 
 def _unknown(node: Node, key: str) -> Finding:
