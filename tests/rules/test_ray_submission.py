@@ -83,11 +83,14 @@ COMMANDS = pieces(*"a '\"$`\\;&|()<>#*~{}=\n-é", "$X", "$(X)", "$$", "A=1 ", "s
 @pytest.mark.slow
 @settings(max_examples=500)
 @given(COMMANDS, st.sampled_from(["1.2", "1.7"]), st.sampled_from([OLD, NEW]))
-def test_a_rendered_entrypoint_has_no_finding(command, kuberay, ray):
+def test_the_route_adds_no_finding_to_a_rendered_entrypoint(command, kuberay, ray):
     rendered = cli_entrypoint(command, parse_ray_version(ray))
-    assert entrypoint(rendered, kuberay, ray) == ""
-    assert entrypoint(rendered, kuberay, clusterSelector={"ray.io/cluster": "unknown"}) == ""
-    assert entrypoint(rest_entrypoint(command), kuberay, ray, submissionMode="HTTPMode") == ""
+    own = entrypoint(rest_entrypoint(command), kuberay, ray, submissionMode="HTTPMode")
+    assert entrypoint(rendered, kuberay, ray) == own
+    assert entrypoint(rendered, kuberay, clusterSelector={"ray.io/cluster": "unknown"}) == own
+    assert SPLIT not in own and REWRITTEN not in own
+    if own.startswith("error"):
+        assert subprocess.run([program("bash"), "-nc", f" {command}"], capture_output=True, check=False).returncode
 
 
 def kubelet(text):

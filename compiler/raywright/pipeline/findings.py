@@ -1,18 +1,23 @@
 """Running the rules on one document's objects, and placing what they find at the lines that the user wrote."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from raywright.diagnostic import ERROR, Diagnostic, diagnose
 from raywright.document import KeyPath, Origin, Traced, format_path
 from raywright.language.foreign_keys import SPEC_KEYS
 from raywright.lower.assembly import assemble, without_nulls
+from raywright.lower.command_line import rest_entrypoint
 from raywright.lower.ray_job import driver_needs
+from raywright.objects.images import parse_image
+from raywright.objects.script import outline
 from raywright.objects.views import Cluster, RestRequest, Workload
 from raywright.pipeline.clusters import Clusters
 from raywright.pipeline.results import Lowered, Merged, Setup
-from raywright.releases.ray import parse_ray_version
+from raywright.releases.ray import RayVersion, parse_ray_version
 from raywright.rules.catalogue import STAGE_RULES
-from raywright.rules.rule import spelled
+from raywright.rules.ray.driver_command import SLIP
+from raywright.rules.rule import Finding, spelled
 from raywright.rules.runner import Found
 from raywright.yamlio import locate
 
@@ -26,7 +31,8 @@ def check_objects(
 ) -> tuple[list[Workload], list[Diagnostic]]:
     """The view of each object, and the findings."""
     target, cluster = setup.environment.target, lowered.cluster.view if lowered.cluster else None
-    views, found = [], []
+    views = []
+    found = [(merged.spec.data, folded_comment(merged.spec.data, setup))] if merged.spec else []
     for manifest in lowered.objects:
         view, findings = setup.rules.check_manifest(manifest.value, target, setup.project.gitops)
         if view.job and (selection := clusters.selection(view.job, merged.document.scope)):
@@ -41,10 +47,20 @@ def check_objects(
 
 def check_request(spec: Traced, cluster: Cluster | None, setup: Setup) -> Found:
     """For a spec that sends its runtime env or its Serve config over REST. Paths lead from the spec's root."""
-    version = (cluster and cluster.running_version) or parse_ray_version(spec.value.get("rayVersion"))
+    version, is_claimed = _ray_version(spec, cluster)
     runtime_env, driver = without_nulls(spec.written("runtimeEnv")), assemble(driver_needs(spec), spec.origin)
-    request = RestRequest(runtime_env and runtime_env.value, spec.value.get("serve"), driver.value, version, cluster)
-    return setup.rules.check_view(request, setup.environment.target)
+    sent = runtime_env and runtime_env.value, spec.value.get("serve"), driver.value
+    command = rest_entrypoint(entrypoint.value) if (entrypoint := spec.written("entrypoint")) else None
+    return setup.rules.check_view(RestRequest(*sent, version, cluster, is_claimed, command), setup.environment.target)
+
+
+def _ray_version(spec: Traced, cluster: Cluster | None) -> tuple[RayVersion | None, bool]:
+    """The Ray that a request meets, and whether only a `rayVersion` says so."""
+    if cluster:
+        return cluster.running_version, cluster.version_is_claimed
+    written, image = spec.value.get("rayVersion"), parse_image(spec.value.get("image"))
+    version = None if image.is_own_version(written) else parse_ray_version(written)
+    return version, version != parse_ray_version(image.ray_release)
 
 
 def placed(
@@ -77,3 +93,19 @@ def _may_follow_from(errors: list[Diagnostic], origin: Origin, path: KeyPath) ->
     if any(error.path == written or error.path.startswith(within) for error in errors):
         return True
     return path[-1:] == ("image",) and any(error.rule == "missing-image" for error in errors)
+
+
+def folded_comment(spec: Traced, setup: Setup) -> Found:
+    """Under `>` a `#` is no comment to YAML, which joins the lines, so bash drops all that follows it."""
+    entrypoint = spec.written("entrypoint")
+    if not (entrypoint and isinstance(entrypoint.value, str) and "#" in entrypoint.value and entrypoint.origin.end):
+        return []
+    origin, read = entrypoint.origin, outline(entrypoint.value)
+    comments = "\n".join(read.comments) if read else ""
+    lines = [line.strip() for line in origin.source.lines[origin.line - 1 : entrypoint.origin.end[0]]]
+    for above, line in pairwise(lines):
+        if "#" in above and line and not line.startswith("#") and f"{above[above.rindex('#') :]} {line}" in comments:
+            message = "YAML joins these lines into one, so the `#` makes a comment of the lines below it too"
+            hint = "move the comment above `entrypoint`, or keep the line breaks with `|`"
+            return [(SLIP, Finding(("entrypoint",), message, hint))] if SLIP.id in setup.rules else []
+    return []

@@ -9,13 +9,14 @@ from raywright.document import Traced, traced_map
 from raywright.language.environment import choose_environments
 from raywright.language.layers import check_steering_keys
 from raywright.lower.batch_job import job_request
-from raywright.pipeline.findings import check_request, placed
+from raywright.pipeline.findings import check_request, folded_comment, placed
 from raywright.pipeline.ignores import unsilenced
 from raywright.pipeline.results import Setup
 from raywright.pipeline.stages import merge
 from raywright.rules.runner import RuleSet
 from raywright.sources.inputs import Document
 from raywright.sources.workspace import Workspace
+from raywright.yamlio import ignored_tags
 
 # The caller reads local paths in these keys and uploads what they name.
 _READ_LOCALLY = ("working_dir", "py_modules")
@@ -33,7 +34,7 @@ class Binding(NamedTuple):
 class Request(NamedTuple):
     """`body` is for Ray's `POST /api/jobs/`, or a Serve config. Paths in it start at `folder` and must lie in `root`.
 
-    `left_out` has the spec's keys that cannot reach a running cluster.
+    `left_out` has the spec's keys that cannot reach a running cluster, and `warnings` the findings that let it go.
     """
 
     name: str | None
@@ -44,6 +45,7 @@ class Request(NamedTuple):
     body: dict[str, Any]
     timeout: int | None
     left_out: tuple[str, ...]
+    warnings: tuple[Diagnostic, ...] = ()
 
 
 def compile_request(workspace: Workspace, rules: RuleSet, path: str, kind: str) -> Request:
@@ -61,9 +63,14 @@ def compile_request(workspace: Workspace, rules: RuleSet, path: str, kind: str) 
         raise RaywrightError(message, "name a file with exactly one")
     merged = merge(specs[0], setup)
     spec = merged.spec.data if merged.spec else specs[0].data
-    faults = [*merged.diagnostics, *check_steering_keys(specs[0].data, project.environment_names)]
-    found = check_request(_without_local_paths(spec), None, setup) if merged.spec else []
-    _raise_errors(unsilenced([*faults, *placed([(spec, found)], faults, in_spec=True)], project, merged.spec))
+    faults = [
+        *ignored_tags(project.settings),
+        *merged.diagnostics,
+        *check_steering_keys(specs[0].data, project.environment_names),
+    ]
+    found = folded_comment(spec, setup) + check_request(_without_local_paths(spec), None, setup) if merged.spec else []
+    diagnostics = tuple(unsilenced([*faults, *placed([(spec, found)], faults, in_spec=True)], project, merged.spec))
+    _raise_errors(diagnostics)
     if spec.written(required := "entrypoint" if kind == "job" else "serve") is None:
         raise InputError(diagnose("missing-key", spec.origin, f"the {kind} has no `{required}`", "add it"))
     body = job_request(spec).value if kind == "job" else spec.value["serve"]
@@ -77,6 +84,7 @@ def compile_request(workspace: Workspace, rules: RuleSet, path: str, kind: str) 
         body=body | ({"submission_id": job_id} if (job_id := merged.text("jobId")) else {}),
         timeout=spec.value.get("timeout"),
         left_out=tuple(key for key in ("env", "envFrom", "mounts") if spec.value.get(key)),
+        warnings=diagnostics,
     )
 
 

@@ -42,11 +42,10 @@ _PATH = ("entrypoint",)
 _USE_HTTP = "set `submissionMode: HTTPMode`, which sends it as written"
 _WRAP = f"put the whole command in `bash -c '...'`, or {_USE_HTTP}"
 _SEPARATORS = (";", "&&", "||", "&", "\n")
-_OPENERS = {"'": "single quote", '"': "double quote", "`": "backtick"}
+OPENERS = {"'": "single quote", '"': "double quote", "`": "backtick"}
 _ONLY_BASH = {"source", "[[", "pushd", "popd", "declare", "shopt", "<(", "<<<", "&>"}
 _ANY_POD = {":", "true", "false", "exit", "echo", "sleep", "touch", "curl", "wget", "kill", "pkill", "ray", "kubectl"}
 _PIPEFAIL = ("set", "pipefail")
-_QUOTED = r"""'[^']*+'|(?<!\\)"(?:[^"\\]|\\.)*+\""""
 _ASSIGNMENT = r"[A-Za-z_]\w*="
 
 
@@ -72,7 +71,7 @@ def _entrypoint(job: Job) -> Findings:
 def _on_cluster(line: Line) -> Findings:
     if line.unclosed:
         yield Finding(
-            _PATH, f"the {_OPENERS[line.unclosed]} is left open, so the job fails", "close or escape it", rule=SYNTAX
+            _PATH, f"the {OPENERS[line.unclosed]} is left open, so the job fails", "close or escape it", rule=SYNTAX
         )
         return
     program, starts_command = "", True
@@ -122,7 +121,7 @@ def _rest_suits_submitter(line: Line) -> bool:
 
 def _script_breaker(line: Line) -> str | None:
     if line.unclosed:
-        return f"the open {_OPENERS[line.unclosed]}"
+        return f"the open {OPENERS[line.unclosed]}"
     if "<<" in line.operators:
         return "the here-document"
     if line.comment:
@@ -210,34 +209,6 @@ def _halved_dollars(text: str) -> Findings:
     # In a shell's script, doubling each `$` is the way to get it past the kubelet.
     if "$$" in text and not shell_script(read_line(text).words):
         yield Finding(_PATH, "the kubelet turns `$$` into `$`", _USE_HTTP, rule=REWRITTEN)
-
-
-@topic.rule(
-    "entrypoint-slip",
-    why="""The entrypoint is the shell command of the driver itself. A script needs its interpreter, JSON needs quotes,
-    and a backslash continues a line only where YAML keeps the line break.""",
-    example=Example(
-        "job", "entrypoint: >\n  python main.py \\\n  --epochs 3", "entrypoint: >\n  python main.py\n  --epochs 3"
-    ),
-    severity=WARNING,
-).check(Job, when=("entrypoint",))
-def _entrypoint_slip(job: Job) -> Findings:
-    if job.mode != "HTTPMode" and not submitter_of(job):
-        return
-    text, path = job.data["entrypoint"].strip(), job.at("entrypoint")
-    if re.match(r"ray +job +submit\b", text):
-        message = "the operator submits the entrypoint itself, so this starts a second job that it does not track"
-        yield Finding(path, message, "keep only what follows `--`, and move the options to the RayJob's fields")
-    elif script := re.match(r"[\w.-]+\.py(?!\S)", text):
-        yield Finding(path, f"the shell looks for a program {quoted(script[0])} on `PATH`", "put `python` in front")
-    elif "\\" in text or "{" in text:
-        unquoted = re.sub(_QUOTED, '""', text)
-        if re.search(r"\s\\ +\S", unquoted):
-            message = "a backslash before a blank continues no line, and makes the blank part of an argument"
-            yield Finding(path, message, "remove the backslash, or keep the line breaks with `|`")
-        elif re.search(r'(?<!\$)\{ *"" *:', unquoted):
-            message = "the shell strips the quotes from this JSON, so the program cannot parse it"
-            yield Finding(path, message, "put single quotes around all of the JSON")
 
 
 @topic.rule(
