@@ -1,4 +1,9 @@
-"""Names from KubeRay and Kubernetes, and what a spec writes instead."""
+"""Names from KubeRay, Kubernetes and other launchers, and what a spec writes instead."""
+
+GPU_TYPE_HINT = "write the number as `gpu`, and choose the type with `nodeSelector` or a `compute` preset"
+_PRIORITY_HINT = (
+    "for Kueue's queue, set the label `kueue.x-k8s.io/priority-class`; for the pods, `pod.priorityClassName`"
+)
 
 SPEC_KEYS = {
     "activeDeadlineSeconds": "timeout",
@@ -42,7 +47,7 @@ _HATCHES = {
     "restartPolicy runtimeClassName schedulerName terminationGracePeriodSeconds topologySpreadConstraints",
     "patch": "deletionPolicy deletionStrategy enableIngress excludeHeadPodFromServeSvc headService "
     "headServiceAnnotations historyServerOptions idleTimeoutSeconds managedBy networkPolicy "
-    "preRunningDeadlineSeconds priority rayClusterDeletionDelaySeconds serveService serviceType tlsOptions",
+    "preRunningDeadlineSeconds rayClusterDeletionDelaySeconds serveService serviceType tlsOptions",
 }
 
 _ADVICE = {
@@ -59,12 +64,39 @@ _ADVICE = {
     "valueFrom": "write `{secret: NAME, key: KEY}`, `{configMap: NAME, key: KEY}` or `{field: PATH}`",
 }
 
+# Words of other launchers, in lower case and without separators.
+_LAUNCHER_WORDS = {
+    "run cmd script": "a job's command is `entrypoint`",
+    "maxretries maxrestarts retry": "a job's retries are `backoffLimit`",
+    "shm shmsize sharedmemory": "the operator sizes `/dev/shm` by `memory`; for another size, "
+    "write `mounts: {/dev/shm: {emptyDir: {medium: Memory, sizeLimit: 8Gi}}}`",
+    "tpu tpus": "write `resources: {google.com/tpu: 4}` in a group under `workers`",
+    "requirements dependencies packages": "list the packages under `runtimeEnv.pip`, or in Serve `runtime_env.pip`",
+    "numnodes nnodes nodes numworkers": "write `replicas` in a group under `workers`",
+    "accelerator accelerators acceleratortype gputype": GPU_TYPE_HINT,
+    "workdir": "ship a local folder with `mounts: {/app: {files: PATH}}`",
+    "envs": "did you mean `env`?",
+    "priority priorityclass": _PRIORITY_HINT,
+}
+_LAUNCHER_ADVICE = {word: advice for words, advice in _LAUNCHER_WORDS.items() for word in words.split()}
+_OF_A_GROUP = {
+    "priority": "for the autoscaler's choice of group, write it under `patch`; for the pods, `pod.priorityClassName`",
+    **dict.fromkeys(("numnodes", "nnodes", "nodes", "numworkers"), "did you mean `replicas`?"),
+}
+
+
+def _launcher_word_hint(key: str, valid_keys: list[str]) -> str | None:
+    """For a word that SkyPilot, Slurm or torchrun would take, in a map of pod keys."""
+    word = key.lower().replace("_", "").replace("-", "")
+    of_group = _OF_A_GROUP.get(word) if "replicas" in valid_keys else None
+    return (of_group or _LAUNCHER_ADVICE.get(word)) if "image" in valid_keys else None
+
 
 def foreign_key_hint(key: str, valid_keys: list[str]) -> str | None:
     """What to write for `key` in a map that takes `valid_keys`, if it is a name from elsewhere."""
     instead = SPEC_KEYS.get(key) or _OTHER_NAMES.get(key)
     if instead is None:
-        return _ADVICE.get(key)
+        return _ADVICE.get(key) or _launcher_word_hint(key, valid_keys)
     parent, _, child = instead.partition(".")
     if child and child not in valid_keys:
         return f"did you mean `{parent}: {{{child}: ...}}`?"

@@ -1,13 +1,11 @@
 """A spec's layers, earliest first, with their variables substituted and their presets expanded."""
 
 from collections.abc import Iterator
-from functools import reduce
 
 from raywright.diagnostic import Diagnostic, diagnose, listing, quoted, suggest
 from raywright.document import Traced, dig, traced_map
 from raywright.language.environment import NOT_INHERITED, Environment
 from raywright.language.presets import expand_presets
-from raywright.language.spec_merge import merge_data
 from raywright.language.variables import Variables
 
 # These steer the merge itself, so they are read before it and never substituted.
@@ -23,7 +21,7 @@ class Layers:
         if isinstance(override, dict):
             own.append(document.child("overrides").child(environment.name or ""))
         written = [*environment.variables, *(layer.written("vars") for layer in own), environment.chosen_variables]
-        self.variables = Variables(reduce(merge_data, [v for v in written if v and isinstance(v.value, dict)]))
+        self.variables = Variables([v for v in written if v and isinstance(v.value, dict)])
         self.inherited = len(environment.defaults)
         parts = [_without(layer, _STEERING_KEYS.union(NOT_INHERITED)) for layer in environment.defaults]
         parts += [_without(layer, _STEERING_KEYS) for layer in own]

@@ -5,9 +5,14 @@ from collections.abc import Iterator
 
 from raywright.diagnostic import WARNING, Diagnostic, diagnose, quoted, suggest
 from raywright.document import KeyPath, Source, Traced, dig, format_path
+from raywright.language.near_names import near_names
 from raywright.language.variables import referenced_names
 
 _NEAR_REFERENCE = re.compile(r"\$\{(?:var|\{? +vars?|\{vars?)\.")
+_BRACED_REFERENCE = r"(?<![$\\])\$\{([\w-]+)\}"
+_SHELL_REFERENCE = rf"{_BRACED_REFERENCE}|(?<![$\\])\$([A-Za-z_]\w*)"
+_ENV_KEYS = frozenset(("env", "env_vars"))
+_ALWAYS_SET = ("HOME", "HOSTNAME", "PATH", "PWD", "USER")
 _FREE_FORM = ("serve", "container", "pod", "patch")
 
 
@@ -36,10 +41,48 @@ def near_references(data: Traced) -> Iterator[Diagnostic]:
 
 def unused_variables(variables: Traced, sources: set[Source]) -> Iterator[Diagnostic]:
     """For variables that are set only to change another's value, where a slip in the name leaves the old one."""
-    for name, variable in variables.entries().items():
-        if not any(source.mentions(f"${{vars.{name}}}") for source in sources):
-            used = {name for source in sources for name in referenced_names(source.text)}
-            hint = suggest(name, sorted(used), "remove it, or correct its name")
-            yield diagnose(
-                "variable-ignored", variable.origin, f"nothing uses the variable {quoted(name)}", hint, WARNING
-            )
+    unused = [name for name in variables.entries() if not any(each.mentions(f"${{vars.{name}}}") for each in sources)]
+    used = sorted({name for source in sources for name in referenced_names(source.text)}) if unused else []
+    for name in unused:
+        message = f"nothing uses the variable {quoted(name)}"
+        hint = suggest(name, near_names(name, used), "remove it, or correct its name")
+        yield diagnose("variable-ignored", variables.origin.child(name), message, hint, WARNING)
+
+
+def bare_references(spec: Traced, variables: Traced) -> Iterator[Diagnostic]:
+    """`${lr}` in a merged spec that has `vars.lr`, unless something else may define `lr` where the text arrives."""
+    if not variables.value or "$" not in (whole := str(spec.value)):
+        return
+    has_unlisted_env = "'envFrom':" in whole or bool(spec.value.get("cluster"))
+    texts = list(_texts(spec))
+    # Under `env` and `env_vars` a variable's name is a key, and in an escape hatch the value of `name`.
+    in_env = {text.value if path[-1] == "name" else path[-1] for path, text in texts if _ENV_KEYS.intersection(path)}
+    in_env |= {path[-2] for path, _ in texts if path[-3:-2] == ("env",)}
+    for path, text in texts:
+        pattern = _SHELL_REFERENCE if path[0] == "entrypoint" else _BRACED_REFERENCE
+        for match in re.finditer(pattern, text.value):
+            name = match[match.lastindex or 0]
+            if not variables.written(name) or name in in_env or name in _ALWAYS_SET:
+                continue
+            if not (has_unlisted_env and name.isupper()) and not _assigns(text.value, name):
+                message = f"{quoted(match[0])} is not the variable under `vars`, so that value is not filled in"
+                yield diagnose("variable-ignored", text.origin, message, f"did you mean `${{vars.{name}}}`?", WARNING)
+                break
+
+
+def _texts(data: Traced, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Traced]]:
+    if isinstance(data.value, str):
+        yield path, data
+    for key, entry in data.entries().items():
+        yield from _texts(entry, (*path, key))
+    for index, item in enumerate(data.elements()):
+        yield from _texts(item, (*path, index))
+
+
+def _assigns(script: str, name: str) -> bool:
+    """Whether a script may set `name` itself. `lr=${lr}` does not count."""
+    own = re.escape(name)
+    assignment = rf"(?<![\w.-]){own}=(?![\"']?\$\{{?{own}\b)"
+    return bool(
+        re.search(rf"{assignment}|\b(?:for|read)\b[\w -]{{0,80}} {own}\b|(?:^|[\n;&])\s?(?:source|\.) ", script)
+    )

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from typing_extensions import TypedDict
 
 from raywright.diagnostic import closest, listing
+from raywright.language.foreign_keys import GPU_TYPE_HINT
 from raywright.language.values import (
     COUNT_SCHEMA,
     QUANTITY_SCHEMA,
@@ -143,6 +144,8 @@ def _check_replica_range(replicas: dict[str, Any]) -> None:
 
 
 def _read_gpus(value: Any) -> int:
+    if isinstance(value, str) and any(map(str.isalpha, value)):
+        raise expected("a number", value, GPU_TYPE_HINT)
     if read_number(value) % 1:
         raise expected(
             "a whole number", value, "a pod gets whole GPUs; a task or actor can take a part with `num_gpus`"

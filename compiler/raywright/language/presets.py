@@ -2,6 +2,7 @@
 
 from raywright.diagnostic import InputError, diagnose, listing, quoted, suggest
 from raywright.document import Traced, scalar_text, traced_map
+from raywright.language.near_names import near_names
 from raywright.language.spec_merge import merge_specs
 from raywright.language.validation import Unresolved
 from raywright.language.variables import Variables
@@ -49,5 +50,5 @@ def _over_preset(node: Traced, presets: dict[str, Traced], variables: Variables,
         known = (
             f"the presets are {listing(presets, 'and')}" if presets else "define it under `compute` in raywright.yaml"
         )
-        message, hint = f"there is no preset {quoted(name)}", suggest(name, presets, known)
+        message, hint = f"there is no preset {quoted(name)}", suggest(name, near_names(name, presets), known)
     raise InputError(diagnose("unknown-preset", compute.origin, message, hint))

@@ -9,12 +9,13 @@ from raywright.document import KeyPath, Traced, dig
 from raywright.language.environment import Environment
 from raywright.language.forms import SUBMITTER_INHERITS_FROM_HATCH, Form, ShippedFile, Spec, exclusions, form_of
 from raywright.language.layers import Layers
-from raywright.language.likely_mistakes import empty_values
+from raywright.language.likely_mistakes import bare_references, empty_values
 from raywright.language.models import KINDS
 from raywright.language.shared_pod_keys import spread_pod_keys
 from raywright.language.size_limit import check_size
 from raywright.language.spec_merge import merge_specs
 from raywright.language.validation import Unresolved, validate
+from raywright.yamlio import ignored_tags
 
 _UPGRADE_TYPES_OF_OTHER_KIND = {"service": ("Recreate",), "cluster": ("NewCluster", "NewClusterWithIncrementalUpgrade")}
 
@@ -42,15 +43,17 @@ def resolve(document: Traced, environment: Environment, files: SpecFiles) -> Res
     form = form_of(kind, {key: value for layer in stack.layers for key, value in layer.value.items()})
     diagnostics = list(_check_groups(stack))
     layers = [
-        _with_serve_file(_applicable(layer, form, None if index < stack.inherited else diagnostics), stack, files)
+        _applicable(layer, form, None if index < stack.inherited else diagnostics)
         for index, layer in enumerate(stack.layers)
     ]
+    layers = [_with_serve_file(layer, stack, files, diagnostics) for layer in layers]
     for index in range(stack.inherited, len(layers)):
         diagnostics += empty_values(layers[index], layers[:index])
     merged = reduce(merge_specs, layers)
     root = document.origin.with_children(merged.origin.children)
     check_size(Traced(merged.value, root))
     data, faults, lost = validate(KINDS[kind], Traced(merged.value, root))
+    diagnostics += bare_references(data, stack.variables.definitions)
     spec = Spec(data if form.on_cluster else spread_pod_keys(data, layers), form, {})
     for named in files_mounts(data):
         try:
@@ -99,13 +102,15 @@ def _submitter_hatches_only(layer: Traced, diagnostics: list[Diagnostic] | None)
     return layer
 
 
-def _with_serve_file(layer: Traced, stack: Layers, files: SpecFiles) -> Traced:
+def _with_serve_file(layer: Traced, stack: Layers, files: SpecFiles, diagnostics: list[Diagnostic]) -> Traced:
     """A Serve config from a file merges like one written in place."""
     named = layer.written("serve")
     if named is None or not isinstance(named.value, str):
         return layer
     try:
-        return layer.updated({"serve": stack.variables.substitute(files.document(named))})
+        config = files.document(named)
+        diagnostics += ignored_tags(config)
+        return layer.updated({"serve": stack.variables.substitute(config)})
     except InputError as error:
         return layer.updated({"serve": Traced(Unresolved(error.diagnostics), named.origin)})
 

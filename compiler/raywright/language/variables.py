@@ -1,10 +1,13 @@
 """`${vars.NAME}`: the only substitution in the language."""
 
 import re
+from functools import reduce
 from typing import Any
 
 from raywright.diagnostic import InputError, diagnose, quoted, suggest
 from raywright.document import Origin, Traced, scalar_text, traced_list, traced_map
+from raywright.language.near_names import near_names
+from raywright.language.spec_merge import merge_data
 from raywright.language.validation import Unresolved
 
 MARK = "${vars."
@@ -30,8 +33,9 @@ def referenced_names(text: str) -> list[str]:
 class Variables:
     """One spec's variables. A reference that fails leaves an Unresolved in its place."""
 
-    def __init__(self, definitions: Traced) -> None:
-        self.definitions = definitions
+    def __init__(self, layers: list[Traced]) -> None:
+        self.definitions = reduce(merge_data, layers)
+        self._layers = layers
         self._open: list[str] = []
         self._characters = 0
         self._values = 0
@@ -97,7 +101,9 @@ class Variables:
     def _look_up(self, name: str, origin: Origin, depth: int) -> Traced:
         definition = self.definitions.written(name)
         if definition is None:
-            defined = [key for key, value in self.definitions.value.items() if value is not None]
+            # By layer, as all specs share the project's, whose names are then sorted once.
+            near = (key for layer in self._layers for key in near_names(name, layer.value))
+            defined = [key for key in near if self.definitions.written(key)]
             hint = suggest(name, defined, "define it under `vars`, or pass it with `--var`")
             raise InputError(diagnose("undefined-variable", origin, f"variable {quoted(name)} is not defined", hint))
         if name in self._open:

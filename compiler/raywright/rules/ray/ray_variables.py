@@ -5,7 +5,9 @@ import re
 from collections.abc import Iterator
 
 from raywright.diagnostic import WARNING, quoted
+from raywright.document import KeyPath
 from raywright.objects.node import Node, whole_number
+from raywright.objects.shell import variable_name
 from raywright.objects.views import Group, Head
 from raywright.quantity import format_count
 from raywright.rules.rule import Example, Finding, Findings, Topic
@@ -64,6 +66,7 @@ def _variables(group: Group) -> Findings:
         if value and "$" in value:
             for message, hint in _unexpanded(node, name, value, pending):
                 yield Finding(path, message, hint, rule=NOT_EXPANDED)
+            yield from _shell_reference(node, name, value, (*path, "value"))
         elif value is not None and (fault := _value_fault(node, name, value)):
             yield Finding(path, *fault)
         pending.discard(name)
@@ -76,6 +79,20 @@ def _unexpanded(node: Node, name: str, value: str, pending: set[str]) -> Iterato
         yield f"{quoted(name)} refers to itself, which stays as text, so the image's value is lost", "write it all out"
     elif later := next((reference for reference in references if reference in pending), None):
         yield f"{quoted(name)} refers to {quoted(later)}, which is set only later, so it stays as text", "swap the two"
+
+
+def _shell_reference(node: Node, name: str, value: str, path: KeyPath) -> Findings:
+    """A value that is only `${NAME}`, or its own `$NAME`, as Compose would fill in from the user's shell."""
+    reference = variable_name(value)
+    if reference is None or (name.endswith("PATH") if reference == name else "{" not in value):
+        return
+    message = f"no shell reads `env`, so {quoted(name)} gets this reference as text, not the variable's value"
+    if reference != name and node.ray.env(reference):
+        yield Finding(path, message, f"write `$({reference})`, below the entry that sets it", rule=NOT_EXPANDED)
+    else:
+        hint = "write the value, or take it from a Secret with `valueFrom`"
+        spec_hint = "write `{secret: NAME, key: KEY}`, or `${vars.NAME}` and pass it with `--var`"
+        yield Finding(path, message, hint, spec_hint, rule=NOT_EXPANDED)
 
 
 def _value_fault(node: Node, name: str, value: str) -> tuple[str, str] | None:

@@ -161,6 +161,11 @@ _WEB_PAGE = r"//github\.com/[^/]+/[^/]+/(?:blob|tree)/"
 _RELATIVE_INCLUDE = r"(?:-r|--requirement)[ =]+(?![\"']?(?:[/$]|\w+://))\S"
 _REFERENCE = r"([\\$]?)\$\{?([A-Za-z_]\w*)"
 _IN_WORKING_DIR = "`-r ${RAY_RUNTIME_ENV_CREATE_WORKING_DIR}/requirements.txt`"
+_FILE_NAME = r"(?i)requirements|reqs|\.(?:txt|in|lock|pip|toml)$"
+_SHIP_TO_CLUSTER = (
+    "ship it to the cluster with `mounts: {/app: {files: PATH}}` and set `PYTHONPATH` in `env_vars`, "
+    "give the URI of a .zip file, or upload a job's folder with `raywright job submit -f`"
+)
 
 
 @VALUE.check(RestRequest)
@@ -189,7 +194,7 @@ def check_runtime_env(env: Any, ray_version: RayVersion | None) -> Findings:
         if path[0] in ("working_dir", "py_modules"):
             message = f"{quoted(location)} is a plain path, which nothing uploads here, so Ray refuses it"
             hint = "give the URI of a .zip file; for code in the image, set `PYTHONPATH` in `env_vars` instead"
-            yield Finding(path, message, hint, severity=ERROR, rule=LOCAL_PATH)
+            yield Finding(path, message, hint, _SHIP_TO_CLUSTER, ERROR, rule=LOCAL_PATH)
         elif not location.startswith("/"):
             message = f"Ray looks for the file {quoted(location)} in the head's current folder, not in `working_dir`"
             yield Finding(path, message, f"list the packages here, or as one item, {_IN_WORKING_DIR}", rule=LOCAL_PATH)
@@ -224,10 +229,17 @@ def local_paths(env: dict[str, Any]) -> Iterator[tuple[KeyPath, str]]:
         if not re.match(_URI, location):
             yield path, location
     for path, packages in _installs(env):
-        if isinstance(packages, str):
+        if isinstance(packages, str) and not _is_package_text(packages):
             yield path, packages
     if isinstance(conda := env.get("conda"), str) and conda.endswith((".yaml", ".yml")):
         yield ("conda",), conda
+
+
+def _is_package_text(packages: object) -> bool:
+    """Whether the text in place of a list reads as packages, and not as the name of a file."""
+    if not isinstance(packages, str) or re.search(_FILE_NAME, packages):
+        return False
+    return bool(re.fullmatch(f"{_PACKAGE}|{_SEVERAL_PACKAGES}", packages.strip()))
 
 
 def _code_locations(env: dict[str, Any]) -> Iterator[tuple[KeyPath, str]]:
@@ -280,7 +292,7 @@ def _uri_faults(path: KeyPath, uri: re.Match[str], version: RayVersion | None) -
         yield Finding(path, message, "write `/raw/` in place of `/blob/`", severity=WARNING, rule=URI)
     elif version:
         for feature, minor in ((f"{scheme}://", SCHEMES[scheme]), (archive, archives.get(archive or "", 0))):
-            if version < (2, minor, 0):
+            if minor and version < (2, minor, 0):
                 message = f"`{feature}` needs Ray 2.{minor}, so Ray {format_ray_version(version)} refuses {shown}"
                 yield Finding(
                     path, message, "use a .zip file on `https`, `s3` or `gs`, or a newer image", rule=RAY_VERSION
@@ -290,6 +302,11 @@ def _uri_faults(path: KeyPath, uri: re.Match[str], version: RayVersion | None) -
 
 def _packages(env: dict[str, Any], version: RayVersion | None) -> Findings:
     for path, packages in _installs(env):
+        if _is_package_text(packages):
+            message = f"Ray takes the text {quoted(packages)} for the path of a requirements file"
+            items = ", ".join(re.findall(_PACKAGE, packages))
+            hint = f"write {quoted(f'[{items}]')}" if "[" not in items else "write a list, with each package in quotes"
+            yield Finding(path, message, hint, rule=LOCAL_PATH)
         for index, package in enumerate(packages if isinstance(packages, list) else ()):
             if package is None:
                 continue

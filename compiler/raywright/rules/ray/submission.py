@@ -97,17 +97,17 @@ def _missing_paths(job: Job, submitter: Submitter, env: dict[str, Any]) -> Findi
             cause = "not in `working_dir`"
         elif submitter.has_official_image:
             cause = "whose image has none of your files"
+        elif is_relative and job.selector and not submitter.container:
+            cause = "which has only the files of the cluster's image"
         else:
             continue
         hint = "give the URI of a .zip file" if is_code else "list the packages here"
         message = f"{quoted(location)} is read in the submitter pod, {cause}"
-        yield Finding(
-            path,
-            message,
-            f"{hint}, or mount it in `submitterPodTemplate`",
-            f"{hint}, or mount it in `submitter`",
-            rule=LOCAL_PATH,
-        )
+        ship = "`submitter: {mounts: {/app: {files: PATH}}}` and name it here under `/app`"
+        if job.mode == "SidecarMode":
+            ship = "`mounts: {/app: {files: PATH}}` and use it from the entrypoint"
+        spec_hint = f"{hint}, ship it with {ship}, or upload it with `raywright job submit -f`"
+        yield Finding(path, message, f"{hint}, or mount it in `submitterPodTemplate`", spec_hint, rule=LOCAL_PATH)
 
 
 def _rewritten(data: Any, path: KeyPath, submitter: Submitter) -> Findings:

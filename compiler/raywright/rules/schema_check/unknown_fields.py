@@ -71,6 +71,9 @@ def _remedy(
     fields = here.node["properties"]
     if key in _RETIRED and _RETIRED[key][0] in fields:
         return (*here.path, _RETIRED[key][0]), _RETIRED[key][1]
+    # A pod has such a field, but admission fills it in and refuses another value.
+    if key == "priority" and len(here.path) <= 2:
+        return None, "set the label `kueue.x-k8s.io/priority-class` for Kueue, or `priorityClassName` in the pods"
     similar = closest(key, fields)
     if not similar or similar.lower().rstrip("s") != key.lower().rstrip("s"):
         for level, hint in _levels_around(here, ancestors, manifest, schema):
