@@ -148,7 +148,7 @@ def test_explain_names_the_line_that_set_each_value(raywright, write):
     ]
     everything = raywright("explain", "demo", "--format", "json").json["values"]
     assert "hunter2" not in json.dumps(everything)
-    cpu = {"kind": "cluster", "name": "demo", "key": "workers.w.cpu", "value": "8"}
+    cpu = {"kind": "cluster", "name": "demo", "namespace": None, "key": "workers.w.cpu", "value": "8"}
     assert cpu | {"file": "raywright.yaml", "line": 2, "path": "compute.big.cpu"} in everything
     assert "did you mean `demo`?" in raywright("explain", "dmeo").stderr
     assert "did you mean `head.cpu`?" in raywright("explain", "demo", "head.cpus").stderr

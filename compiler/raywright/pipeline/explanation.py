@@ -25,27 +25,49 @@ class Setting(NamedTuple):
 
 
 class Explanation(NamedTuple):
+    """`origin` is the spec's own. `has_namesakes` tells that the name asked for fits other specs too."""
+
     kind: str
     name: str
+    namespace: str | None
+    origin: Origin
     settings: list[Setting]
     errors: list[Diagnostic]
+    has_namesakes: bool = False
 
 
-def explain_spec(workspace: Workspace, rules: RuleSet, name: str, key: str | None) -> list[Explanation]:
-    """One explanation for each spec called `name`. Raises InputError if the files cannot be read far enough."""
+def explain_spec(
+    workspace: Workspace, rules: RuleSet, name: str, key: str | None, namespace: str | None = None
+) -> list[Explanation]:
+    """One for each spec called `[KIND/][NAMESPACE/]NAME`. Raises InputError if the files cannot be read far enough."""
     [environment] = choose_environments(workspace.project, workspace.options, every=False)
     specs = [each for each in compile_environment(workspace, environment, rules) if each.merged.document.is_spec]
-    kind, _, name = name.rpartition("/")
+    asked, (*qualifiers, name) = name, name.split("/")
     named = [each for each in specs if name in _names(each)]
-    chosen = [each for each in named if kind in ("", each.merged.document.data.value["kind"].lower())]
+    chosen = [each for each in named if _fits(each, qualifiers) and namespace in (None, each.merged.text("namespace"))]
     if not chosen:
         workspace.require_readable()
         names = sorted({own for each in specs if (own := each.merged.text("name"))})
         known = f"the specs are {listing(names[:20], 'and')}" if names else "run it where the specs are, or pass -f"
         where = f" in {quoted(environment.name)}" if environment.name else ""
-        raise RaywrightError(f"there is no spec {quoted(name)}{where}", suggest(name, names, known))
-    explanations = [_explain(each, workspace, environment) for each in chosen]
+        where = f" in the namespace {quoted(namespace)}{where}" if namespace else where
+        hint = f"name {listing(map(_full_name, named[:20]))}" if named else suggest(name, names, known)
+        raise RaywrightError(f"there is no spec {quoted(asked)}{where}", hint)
+    explanations = [_explain(each, workspace, environment)._replace(has_namesakes=len(chosen) > 1) for each in chosen]
     return explanations if key is None else _narrowed(explanations, key)
+
+
+def _kind_and_namespace(compiled: Compiled) -> list[str]:
+    namespace = compiled.merged.text("namespace")
+    return [compiled.merged.document.data.value["kind"].lower(), *([namespace] if namespace else [])]
+
+
+def _fits(compiled: Compiled, qualifiers: list[str]) -> bool:
+    return set(filter(None, qualifiers)) <= set(_kind_and_namespace(compiled))
+
+
+def _full_name(compiled: Compiled) -> str:
+    return "/".join([*_kind_and_namespace(compiled), compiled.merged.text("name") or ""])
 
 
 def _names(compiled: Compiled) -> list[object]:
@@ -73,7 +95,8 @@ def _explain(compiled: Compiled, workspace: Workspace, environment: Environment)
     # A variable that a secret is made of is one too.
     secrets = {("vars", name) for setting in settings if MASK in str(setting.value) for name in setting.variables}
     settings = [setting._replace(value=MASK) if setting.path in secrets else setting for setting in settings]
-    return Explanation(merged.spec.form.kind, merged.text("name") or "", settings, errors)
+    name, namespace = merged.text("name") or "", merged.text("namespace")
+    return Explanation(merged.spec.form.kind, name, namespace, merged.document.data.origin, settings, errors)
 
 
 def _leaves(value: Any, path: KeyPath) -> Iterator[tuple[KeyPath, Any]]:

@@ -14,7 +14,9 @@ def as_text(explanations: list[Explanation]) -> str:
     for explanation in explanations:
         rows = [(_assignment(setting), _provenance(setting)) for setting in explanation.settings]
         width = max((len(left) for left, _ in rows if len(left) <= _WIDEST_COLUMN), default=0)
-        blocks.append("".join(printable(f"{left:<{width}}  # {right}") + "\n" for left, right in rows))
+        lines = [_heading(explanation)] if explanation.has_namesakes else []
+        lines += [f"{left:<{width}}  # {right}" for left, right in rows]
+        blocks.append("".join(printable(line) + "\n" for line in lines))
     return "---\n".join(blocks)
 
 
@@ -23,6 +25,7 @@ def as_json(explanations: list[Explanation]) -> str:
         {
             "kind": explanation.kind,
             "name": explanation.name,
+            "namespace": explanation.namespace,
             "key": format_path(setting.path),
             "value": setting.value,
             "file": setting.origin and setting.origin.source.name,
@@ -33,6 +36,11 @@ def as_json(explanations: list[Explanation]) -> str:
         for setting in explanation.settings
     ]
     return json.dumps({"values": values}, indent=2) + "\n"
+
+
+def _heading(explanation: Explanation) -> str:
+    name = "/".join(filter(None, (explanation.kind, explanation.namespace, explanation.name)))
+    return f"# {name}, {_place(explanation.origin)}"
 
 
 def _assignment(setting: Setting) -> str:

@@ -26,8 +26,13 @@ examples:
 
 def configure(parser: Parser) -> None:
     describe(parser, run, _DETAILS)
-    parser.add_argument("name", metavar="NAME", help="the spec's name, or KIND/NAME")
-    parser.add_argument("key", nargs="?", metavar="KEY", help="a dotted key, such as head.cpu (default: all)")
+    parser.add_argument(
+        "name", metavar="NAME", help="the spec's name, KIND/NAME, NAMESPACE/NAME or KIND/NAMESPACE/NAME"
+    )
+    # With `nargs="?"`, argparse settles for no KEY as soon as a flag follows NAME.
+    parser.add_argument("key", metavar="KEY", help="a dotted key, such as head.cpu (default: all)").required = False
+    parser.usage = "%(prog)s [options] NAME [KEY]"
+    parser.add_argument("-n", "--namespace", metavar="NAME", help="only the specs with this `namespace`")
     parser.add_argument(
         "-f", "--file", action="append", default=[], metavar="PATH", help="where to look (default: the project)"
     )
@@ -36,7 +41,9 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Arguments) -> int:
-    explanations = explain(arguments.name, arguments.key, arguments.file, compile_options(arguments))
+    explanations = explain(
+        arguments.name, arguments.key, arguments.file, compile_options(arguments), arguments.namespace
+    )
     errors = [error for explanation in explanations for error in explanation.errors]
     show(Found(errors))
     put(as_json(explanations) if arguments.format == "json" else as_text(explanations))
