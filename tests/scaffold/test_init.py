@@ -221,3 +221,11 @@ def test_the_next_steps_leave_nothing_out(raywright, arguments, entering, needs_
     assert steps.startswith(entering) if entering else "`cd " not in steps
     assert "`pipx install pre-commit`" in steps
     assert ("on the PATH of the shell that commits" in steps) == needs_path
+
+
+def test_a_local_source_of_raywright_is_a_thing_to_change(raywright, tmp_path, installed_from):
+    installed_from(url="file:///src/raywright", vcs_info={"commit_id": "0123abcd"})
+    assert f"Replace the CHANGE-ME.invalid URL in {WORKFLOW}" in raywright("init", "a").stderr
+    assert "file:" not in (tmp_path / "a" / WORKFLOW).read_text()
+    steps = raywright("init", "b", "--raywright-url", "git+file:///src/raywright").stderr
+    assert f"only this machine can reach, in .pre-commit-config.yaml, {WORKFLOW}." in steps

@@ -41,8 +41,14 @@ def raywright_remote(url: str | None, ref: str | None) -> Remote:
         return Remote(_required_url("--raywright-url", url), ref or _USUAL_BRANCH)
     with contextlib.suppress(metadata.PackageNotFoundError, KeyError):
         record = json.loads(metadata.distribution("raywright").read_text("direct_url.json") or "{}")
-        return Remote(_plain_url(record["url"]), ref or record["vcs_info"]["commit_id"])
+        # No runner and no colleague can install from a folder of this machine.
+        installed = None if is_local(record["url"]) else _plain_url(record["url"])
+        return Remote(installed, ref or record["vcs_info"]["commit_id"])
     return Remote(None, ref or _USUAL_BRANCH)
+
+
+def is_local(url: str | None) -> bool:
+    return (url or "").removeprefix("git+").startswith("file:")
 
 
 def _required_url(flag: str, text: str) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from raywright.diagnostic import CompileError, RaywrightError, quoted
 from raywright.language.options import Options
-from raywright.scaffold.locations import project_remote, raywright_remote
+from raywright.scaffold.locations import is_local, project_remote, raywright_remote
 from raywright.scaffold.starter import (
     HOOKS,
     OUTPUT,
@@ -55,6 +55,9 @@ def start_project(path: str, how: InitOptions, on: Listener) -> Started:
     rendered = _render(folder, on)
     unset = [name for name in written if PLACEHOLDER in files[name]]
     steps = [*_entering(folder, cwd), *_steps(unset, bool(rendered), root, subfolder)]
+    for url in dict.fromkeys(each.url for each in (raywright, repository) if is_local(each.url)):
+        if holders := [name for name in written if url and url in files[name]]:
+            steps.append(f"Replace {url}, which only this machine can reach, in {', '.join(holders)}.")
     if raywright.url is None and HOOKS in written:
         steps.append("Keep `raywright` on the PATH of the shell that commits, as the hooks run it from there.")
     return Started(
