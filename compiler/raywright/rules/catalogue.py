@@ -13,8 +13,8 @@ _MODULES = {
         security_context services volumes""",
     "rules.kuberay": """autoscaler cluster_spec cron_job deletion fault_tolerance gates history inheritance job_spec
         names operator_security reserved service_ports service_spec submitter_template""",
-    "rules.ray": """autoscaling entrypoint fit ray_files ray_images ray_ports ray_resources ray_variables runtime_env
-        serve_config serve_proxies start_command start_params submission token_auth""",
+    "rules.ray": """autoscaling driver_command entrypoint fit ray_files ray_images ray_ports ray_resources
+        ray_variables runtime_env serve_config serve_proxies start_command start_params submission token_auth""",
 }
 
 RULES = RuleSet.of(

@@ -54,5 +54,7 @@ def check(paths: Sequence[str], options: Options) -> list[Build]:
     return builds
 
 
-def explain(name: str, key: str | None, paths: Sequence[str], options: Options) -> list[Explanation]:
-    return explain_spec(Workspace.of(disk(), paths, options, tolerant=True), RULES, name, key)
+def explain(
+    name: str, key: str | None, paths: Sequence[str], options: Options, namespace: str | None = None
+) -> list[Explanation]:
+    return explain_spec(Workspace.of(disk(), paths, options, tolerant=True), RULES, name, key, namespace)

@@ -19,7 +19,7 @@ from raywright.pipeline.request import Request, compile_request
 from raywright.rules.catalogue import RULES
 from raywright.sources.workspace import Workspace
 from raywright.workflows.builds import disk
-from raywright.workflows.events import Listener, LogText, Notice
+from raywright.workflows.events import Found, Listener, LogText, Notice
 from raywright.workflows.places import Place, reach
 
 STOP_SECONDS = 30
@@ -45,6 +45,8 @@ def read_spec(
 ) -> tuple[Request, Head]:
     """What the one spec of that kind in `path` asks for, and the head of `cluster` or else of the spec's own."""
     spec = compile_request(Workspace.of(disk(), [path], options), RULES, path, kind)
+    if spec.warnings:
+        on(Found(spec.warnings))
     if spec.left_out:
         keys = listing(spec.left_out, "and")
         on(Notice(f"the spec's {keys} cannot reach a running cluster: use a runtime env instead", "warning"))
