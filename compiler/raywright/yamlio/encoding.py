@@ -21,7 +21,7 @@ def decode(raw: bytes, name: str, path: Path | None = None) -> Source:
     try:
         return Source(name, raw.decode(json.detect_encoding(raw)), path)
     except UnicodeDecodeError as error:
-        shown = Source(name, error.object.decode(error.encoding, "replace"))
+        shown = Source(name, error.object.decode(error.encoding, "replace").removeprefix("\ufeff"))
         before = Source(name, shown.text.partition("\ufffd")[0]).lines
         message = f"byte 0x{error.object[error.start]:02X} is not valid {error.encoding.upper()}"
         message += ": the file is in another encoding, such as Latin-1 or Windows-1252"
