@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Final, Literal, TypeAlias
 
 from raywright.document import Origin, Source, format_path, scalar_text
-from raywright.masking import mask_text
+from raywright.masking import mask_text, withheld_by
 
 Severity: TypeAlias = Literal["error", "warning"]
 ERROR: Final = "error"
@@ -38,8 +38,11 @@ class Diagnostic:
 
 
 def diagnose(rule: str, origin: Origin, message: str, hint: str, severity: Severity = ERROR) -> Diagnostic:
+    """Every finding is made here, so that none repeats a secret from the lines that it points at."""
     source, (line, column) = origin.source, _end_of(origin)
-    place = source.name, origin.line, origin.column, format_path(origin.path)
+    withheld = withheld_by(source, origin.line, line)
+    message, hint = withheld.message(message), withheld.message(hint)
+    place = source.name, origin.line, origin.column, format_path(withheld.path(origin.path))
     return Diagnostic(rule, severity, message, hint, *place, end_line=line, end_column=column, _source=source)
 
 

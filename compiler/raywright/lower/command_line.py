@@ -22,6 +22,8 @@ _DIFFERS_IN_SH = re.compile(
     r"(?:source|time|declare|typeset|let|pushd|popd|shopt|builtin|set|ulimit|\.|echo -\w+|\w+\+=\S*)(?: |$)"
 )
 _LIVE_IN_DOUBLE_QUOTES = re.compile(r"[$`\\]")
+# Without the fallback, an image that lacks `base64` would run nothing and report success.
+_DECODING = ". <(echo {} | base64 -d || echo exit 127)"
 _KUBELET_EXPANDS = re.compile(r"\$(?=[$(])")
 
 
@@ -45,9 +47,17 @@ def cli_entrypoint(entrypoint: str | list[str], submitter_ray: RayVersion | None
             return _in_bash(command if " " in command else command + " ")
         if submitter_ray is not None and submitter_ray >= LITERAL_ARGUMENTS:
             return escaped_for_kubelet(_in_bash(command))
-    encoded = base64.b64encode(command.encode()).decode()
-    # Without the fallback, an image that lacks `base64` would run nothing and report success.
-    return _in_bash(f". <(echo {encoded} | base64 -d || echo exit 127)")
+    return _in_base64(command)
+
+
+def decoded_command(entrypoint: str) -> str | None:
+    """The command, if `entrypoint` is exactly what `cli_entrypoint` makes of one that needs Base64."""
+    encoded = entrypoint.partition("<(echo ")[2].partition(" ")[0]
+    try:
+        command = base64.b64decode(encoded).decode()
+    except ValueError:
+        return None
+    return command if _in_base64(command) == entrypoint else None
 
 
 def escaped_for_kubelet(text: str) -> str:
@@ -59,6 +69,10 @@ def _as_simple_command(command: str) -> str | None:
     command = command.strip(" \n")
     is_simple = command.isprintable() and _SIMPLE_COMMAND.fullmatch(command) and not _DIFFERS_IN_SH.match(command)
     return command if is_simple else None
+
+
+def _in_base64(command: str) -> str:
+    return _in_bash(_DECODING.format(base64.b64encode(command.encode()).decode()))
 
 
 def _in_bash(command: str) -> str:

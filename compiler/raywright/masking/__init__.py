@@ -1,7 +1,22 @@
 """The one masker: which text is a secret, so that no message or report prints it."""
 
-from raywright.masking.in_data import SPEC, mask_message, mask_value
+from raywright.masking.in_data import SPEC, Masker, mask_message, mask_value
+from raywright.masking.in_findings import withheld_by
 from raywright.masking.in_source import mask_line
-from raywright.masking.in_text import MASK, is_secret_name, mask_text
+from raywright.masking.in_text import MASK, mask_text, secret_spans
+from raywright.masking.signs import is_plainly_secret_name, is_secret_name, is_stand_in
 
-__all__ = ["MASK", "SPEC", "is_secret_name", "mask_line", "mask_message", "mask_text", "mask_value"]
+__all__ = [
+    "MASK",
+    "SPEC",
+    "Masker",
+    "is_plainly_secret_name",
+    "is_secret_name",
+    "is_stand_in",
+    "mask_line",
+    "mask_message",
+    "mask_text",
+    "mask_value",
+    "secret_spans",
+    "withheld_by",
+]

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from raywright.document import KeyPath, Manifest, dig
-from raywright.masking import mask_value
+from raywright.lower.command_line import decoded_command
+from raywright.masking import Masker
 from raywright.objects.identity import Identity
 from raywright.objects.views import Workload
 from raywright.plan.capacity import Capacity, capacity_change
 from raywright.plan.effects import EFFECTS, Edit, Effect, Outcome
-from raywright.plan.fields import ABSENT, Difference, differences, path_text
+from raywright.plan.fields import ABSENT, Difference, differences, path_text, with_embedded_data
 from raywright.plan.immutability import is_immutable, refusal
 from raywright.plan.normal_form import normal_form, without_item_defaults
 from raywright.plan.updates import outcomes
@@ -66,7 +67,7 @@ class Planner(NamedTuple):
         """A `predecessor` is the object that this one stands in for under another name."""
         new = normal_form(manifest)
         found = differences(normal_form(predecessor), new) if predecessor else ()
-        fields = [_field(manifest, difference) for difference in found]
+        fields = _fields([(difference, None) for difference in found], manifest, predecessor)
         change = Change(self.environment, Identity.of(manifest), "create", capacity_change(None, new), fields, note)
         return change._replace(predecessor=Identity.of(predecessor).name) if predecessor and fields else change
 
@@ -91,22 +92,35 @@ class Planner(NamedTuple):
             immutable = {path for path in paths if is_immutable(edit, path)}
         else:
             immutable = {path for path in paths if any(_lies_in(path, field) for field in refused)}
-        fields = [
-            _field(after, difference, refusal(after) if difference.path in immutable else outcome)
+        judged = [
+            (difference, refusal(after) if difference.path in immutable else outcome)
             for difference, outcome in zip(found, outcomes(edit), strict=True)
         ]
+        fields = _fields(judged, after, before)
         if refused and not immutable:
             fields += [Field(field, ABSENT, ABSENT, refusal(after)) for field in refused]
         return Change(self.environment, Identity.of(after), "update", capacity_change(old, new), fields)
 
 
-def _field(manifest: Manifest, difference: Difference, outcome: Outcome | None = None) -> Field:
-    kind, path = str(dig(manifest, "kind")), difference.path
+def _fields(judged: Sequence[tuple[Difference, Outcome | None]], new: Manifest, old: Manifest | None) -> list[Field]:
+    if not judged:
+        return []
+    masker = Masker(str(dig(new, "kind")), *(with_embedded_data(side) for side in (new, old)))
+    return [_field(masker, difference, outcome) for difference, outcome in judged]
+
+
+def _field(masker: Masker, difference: Difference, outcome: Outcome | None) -> Field:
+    path = difference.path
     sides = (difference.before, difference.after)
     if ABSENT in sides and len(path) > 1:
         sides = (without_item_defaults(sides[0], path[-2]), without_item_defaults(sides[1], path[-2]))
-    before, after = (mask_value(value, path, kind) for value in sides)
-    return Field(path_text(path), before, after, outcome)
+    before, after = (_shown(masker, value, path) for value in sides)
+    return Field(path_text(tuple(map(masker.key, path))), before, after, outcome)
+
+
+def _shown(masker: Masker, value: Any, path: KeyPath) -> Any:
+    command = decoded_command(value) if path[-1] == "entrypoint" and isinstance(value, str) else None
+    return masker.value(value, path) if command is None else f"(Base64, decoded) {masker.value(command, path)}"
 
 
 def _lies_in(path: KeyPath, field: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from enum import Enum
 from typing import Any, NamedTuple
 
-from raywright.document import Item, KeyPath, format_path
+from raywright.document import Item, KeyPath, dig, format_path
 from raywright.merge import MERGE_KEYS
 from raywright.objects.addresses import SERVE_CONFIG_VARIABLE
 from raywright.quantity import parse_quantity
@@ -57,6 +57,15 @@ def named_items(field: object, items: list[Any]) -> dict[Item, Any] | None:
             if len(named) == len(items):
                 return named
     return None
+
+
+def with_embedded_data(value: Any, path: KeyPath = ()) -> Any:
+    """`value` as `differences` sees it, with the YAML and JSON in its strings parsed."""
+    if isinstance(value, dict):
+        return {key: with_embedded_data(entry, (*path, key)) for key, entry in value.items()}
+    if isinstance(value, list):
+        return [with_embedded_data(item, (*path, str(dig(item, "name")))) for item in value]
+    return (path and _is_embedded(path) and _parsed(value)) or value
 
 
 def _name_keys(field: object) -> tuple[str, ...]:

@@ -40,13 +40,11 @@ def _format(diagnostic: Diagnostic, paint: Palette) -> str:
 def _excerpt(diagnostic: Diagnostic) -> tuple[str, int, int]:
     """The finding's first line, masked and cut to the width around it, and the part of that to underline."""
     source = source_of(diagnostic) or Source("", "")
-    line, first = source.line(diagnostic.line), diagnostic.column - 1
-    cut = max(0, first - _WIDEST_EXCERPT // 2) if len(line) > _WIDEST_EXCERPT else 0
-    read = line[: cut + _WIDEST_EXCERPT + 1024].replace("\t", " ")
-    shown = mask_line(read, source, diagnostic.line).rstrip()
+    shown = mask_line(source, diagnostic.line).replace("\t", " ").rstrip()
     # A mask is seldom as long as what it hides, which moves all that follows.
-    last = diagnostic.end_column - 1 if diagnostic.end_line == diagnostic.line else len(line)
-    last = last if shown[:last] == read[:last] else len(shown)
+    ends = (diagnostic.column - 1, diagnostic.end_column - 1 if diagnostic.end_line == diagnostic.line else None)
+    first, last = (len(mask_line(source, diagnostic.line, length)) for length in ends)
+    cut = max(0, first - _WIDEST_EXCERPT // 2) if len(shown) > _WIDEST_EXCERPT else 0
     cut = cut if cut < len(shown) else 0
     before, after = "..." * bool(cut), "..." * (len(shown) > cut + _WIDEST_EXCERPT)
     text = before + shown[cut : cut + _WIDEST_EXCERPT] + after
