@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from raywright.diagnostic import Diagnostic, sentence_of
+from raywright.report.terminal import printable
 from raywright.rules.catalogue import RULES
 from raywright.version import __version__
 
@@ -33,8 +34,8 @@ def as_json(diagnostics: Sequence[Diagnostic]) -> str:
 
 def as_github(diagnostics: Sequence[Diagnostic]) -> str:
     return "".join(
-        f"::{d.severity} file={d.file.translate(_GITHUB_PROPERTY)},line={d.line},col={d.column},title={d.rule}"
-        f"::{_with_hint(d).translate(_GITHUB_MESSAGE)}\n"
+        f"::{d.severity} file={printable(d.file.translate(_GITHUB_PROPERTY))},line={d.line},col={d.column}"
+        f",title={d.rule}::{printable(_with_hint(d).translate(_GITHUB_MESSAGE))}\n"
         for d in diagnostics
     )
 
