@@ -5,6 +5,7 @@ import json
 import pytest
 
 from raywright.lower.command_line import cli_entrypoint, decoded_command
+from tests.support.stage import BATCH, CLUSTER
 
 JOB = {"kind": "job", "name": "t", "image": "rayproject/ray:2.56.0", "entrypoint": "python a.py"}
 every_format = pytest.mark.parametrize("form", ["text", "json", "markdown"])
@@ -54,3 +55,28 @@ def test_a_secret_that_became_a_key_is_masked(raywright, edit, args, form):
     for result in (edit(spec + "{a: 1}", spec + args, "--format", form), raywright("explain", "s")):
         assert "***" in result.stdout
         assert "S3CRET" not in result.stdout + result.stderr
+
+
+def test_a_diff_against_a_cluster_shows_neither_secret(stage):
+    def specs(secret):
+        command = {"entrypoint": f"cd x && python a.py --token '{secret} x' $HOME"}
+        return JOB | command | {"image": "rayproject/ray:2.52.0"}, BATCH | command, CLUSTER | {"env": {"PWD": secret}}
+
+    applied = stage.apply(*specs("S3CRET-1"))
+    stage.sources(*specs("S3CRET-2"))
+    for form in ("text", "json", "markdown"):
+        result = stage.run("diff", "--format", form)
+        assert "(Base64, decoded) cd x && python a.py --token *** $HOME" in result.stdout
+        assert "S3CRET" not in f"{applied} {result}"
+
+
+@every_format
+def test_a_shipped_file_is_masked_line_by_line(raywright, write, commit, form):
+    write("a.yaml", json.dumps(JOB | {"mounts": {"/app": {"files": "./app"}}}))
+    write("app/a.py", "print(1)\n")
+    commit()
+    write("app/a.py", "# It's new.\nlogin(token='S3CRET S3CRET', retries=3)\n")
+    write("app/secrets.txt", "S3CRET")
+    shown = raywright("diff", "--against", "HEAD", "--format", form).stdout
+    assert "login(token=***, retries=3)" in shown
+    assert "S3CRET" not in shown

@@ -38,7 +38,9 @@ _REST_OF_LINE = re.compile(r".*")
 _REST_OF_ITEM = re.compile(r"(?:[^,\]\n]|,(?=\S))*+")
 # A comma may be part of a secret, so only the next key ends it.
 _REST_OF_ENTRY = re.compile(r""".*?(?:(?<![\]}])(?=[\]}]*+,\ ?["']?[\w./-]{1,100}+["']?:[\s"]|[\]}]++,?$)|$)""", re.M)
-_MAP = re.compile(r"""(?:&\w+\s++)?(?:\{\s*+|(?:\#.*)?\n\s*+(?:\#.*\n\s*+){0,9})["']?([\w./$<-]{1,100}+)["']?:\s""")
+_MAP = re.compile(
+    r"""(?:&\w+\s++)?(?:\{\s*+|(?:\#.{0,256}+)?\n\s*+(?:\#.*\n\s*+){0,9})["']?([\w./$<-]{1,100}+)["']?:\s"""
+)
 _REFERENCE_KEYS = ("secret", "configMap", "field", "valueFrom", "secretKeyRef")
 _CALL = re.compile(r"""[A-Za-z_][\w.]*+[(\[][^'"\n]{0,256}[)\]]$""", re.MULTILINE)
 _ON_NEXT_LINE = re.compile(r"\n[ \t]*+")

@@ -7,7 +7,7 @@ from typing import Any
 
 from raywright.document import Item, Key, KeyPath, Manifest
 from raywright.masking.by_name import Reading, Span
-from raywright.masking.in_text import MASK, PLAIN, decoded, mask_text, masked, secret_spans, suspect_spans
+from raywright.masking.in_text import LONE_USER, MASK, PLAIN, decoded, mask_text, masked, secret_spans, suspect_spans
 from raywright.masking.signs import is_auth_name, is_secret_name, is_stand_in, variables_in
 
 # The `kind` of a spec's data.
@@ -21,6 +21,8 @@ _FLAG = re.compile(r"--?[A-Za-z][\w.-]*")
 _SHELL_FLAG = re.compile(r"-[a-z]{0,8}c")
 # Anything else, such as `postgres`, is too likely to stand elsewhere for a reason of its own.
 _DISTINCTIVE = re.compile(r"(?![a-z./_-]+\Z).{8,}", re.DOTALL)
+# The name of a key that is the rest of a secret, which a comma tore in two.
+_TORN_OFF = ","
 _SHORTEST_SECRET = 4
 _MOST_TRACKED = 200
 
@@ -38,7 +40,7 @@ class Masker:
         texts = {span.value.strip("\"'") for span in found if not is_stand_in(span.value, span.name)}
         self.secrets = sorted(texts, key=lambda text: (-len(text), text))
         self._tracked = [text for text in self.secrets if _DISTINCTIVE.fullmatch(text)][:_MOST_TRACKED]
-        self._torn_keys = {span.value for span in found if span.name == ","}
+        self._torn_keys = {span.value for span in found if span.name == _TORN_OFF}
 
     def value(self, value: Any, path: KeyPath = ()) -> Any:
         """`value`, which stands at `path`, with a mask in place of each secret."""
@@ -75,7 +77,7 @@ class Masker:
                 # In a spec's own keys, a null removes a default.
                 is_torn = entry is None and isinstance(start, str) and self._holds_secret((*path, name))
                 if is_torn and (self._kind != SPEC or not _FREE_FORM.isdisjoint(path)):
-                    yield Span(0, 0, str(key), ",")
+                    yield Span(0, 0, str(key), _TORN_OFF)
         elif isinstance(value, list):
             for key, item in _keyed(value):
                 yield from self._suspects(item, (*path, key))
@@ -85,7 +87,7 @@ class Masker:
                 yield Span(0, 0, decoded(str(value)))
         elif isinstance(value, str):
             spans = suspect_spans(value, self._reading, is_argument=_is_argument(value, path))
-            yield from (span for span in spans if span.name != "user")
+            yield from (span for span in spans if span.name != LONE_USER)
 
     def _holds_secret(self, path: KeyPath) -> bool:
         if not path or _REFERENCES.intersection(path):

@@ -11,6 +11,8 @@ from raywright.masking.signs import SECRET_FORM, is_stand_in, may_hold_secret, v
 
 MASK = "***"
 PLAIN = Reading()
+# The name of a URL's user who has no password. It may be a token, but is mostly no secret.
+LONE_USER = "user"
 
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,32}PRIVATE KEY[A-Z ]{0,8}-----(.*?)(?=-----END|\Z)", re.DOTALL)
 _ADDRESS = re.compile(r"""://((?:(?!://)[^\s"])++)""")
@@ -87,7 +89,7 @@ def _by_form(text: str, depth: int) -> Iterator[Span]:
             yield Span(*match.span(1), match[1])
     for match in _ADDRESS.finditer(text):
         if user := _user_info(match[1]):
-            yield Span(match.start(1), match.start(1) + len(user), user, "password" if ":" in user else "user")
+            yield Span(match.start(1), match.start(1) + len(user), user, "password" if ":" in user else LONE_USER)
     for match in _CURL_USER.finditer(text) if "curl" in text else ():
         yield Span(*match.span(2), match[2], "password")
     for match in _ENCODED.finditer(text) if "base64" in text and depth < _DEEPEST_QUOTING else ():

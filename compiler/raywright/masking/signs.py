@@ -37,7 +37,7 @@ _TRACE = re.compile(
 _VARIABLE = r"\$\$?\{([\w.]+)(?::?\?[^{}]*|:?-)?\}|\$\$?\((\w+)\)|\$([A-Z_][A-Z0-9_]*+|[a-z_]*(?:token|password|key))"
 _REFERENCE = rf"{_VARIABLE}|\$\$?\((?!echo|printf)[^()]*\)|\$?\{{\{{[^{{}}]*\}}\}}|\*\*\*"
 _STAND_IN = re.compile(
-    rf"""(?:(?:[\w-]+\ |[\w.-]+:)?(?:{_REFERENCE})[:/]?)++
+    rf"""(?:(?:(?i:bearer|basic|token)\ |[\w.-]+:)?(?:{_REFERENCE})[:/]?)++
     | (?i:true|false|null|none) | Bearer\ ? | Basic\  | (?:~|\.\.?)?(?:/[a-z0-9_.-]+){{2,}}/?
     | (?:os\.)?(?:environ\[|environ\.get\(|getenv\()["']\w+["'][\])][,)]* | (?:args|self|cfg|config)\.[a-z_.]+[,)]*""",
     re.VERBOSE,
