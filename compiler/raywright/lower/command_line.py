@@ -5,10 +5,10 @@ bash script, the Ray CLI joins the words again by a rule that changed in 2.56, a
 Over REST, only the last step applies.
 """
 
-import base64
 import re
 import shlex
 
+from raywright.objects.script import decoded_script, encoded_script, inner_script
 from raywright.releases.ray import LITERAL_ARGUMENTS, RayVersion
 
 _PLAIN = r"[A-Za-z0-9_@%+=:,./-]"
@@ -45,9 +45,13 @@ def cli_entrypoint(entrypoint: str | list[str], submitter_ray: RayVersion | None
             return _in_bash(command if " " in command else command + " ")
         if submitter_ray is not None and submitter_ray >= LITERAL_ARGUMENTS:
             return escaped_for_kubelet(_in_bash(command))
-    encoded = base64.b64encode(command.encode()).decode()
-    # Without the fallback, an image that lacks `base64` would run nothing and report success.
-    return _in_bash(f". <(echo {encoded} | base64 -d || echo exit 127)")
+    return _in_bash(encoded_script(command))
+
+
+def decoded_command(entrypoint: str) -> str | None:
+    """The command, if `entrypoint` is exactly what `cli_entrypoint` makes of one that needs Base64."""
+    command = decoded_script(inner_script(entrypoint) or "")
+    return command if command and _in_bash(encoded_script(command)) == entrypoint else None
 
 
 def escaped_for_kubelet(text: str) -> str:

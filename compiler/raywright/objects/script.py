@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from raywright.objects.shell import read_line, shell_script, variable_name
 
-_ENCODED = r"\. <\(echo ([A-Za-z0-9+/]+={0,2}) \| base64 -d \|\| echo exit 127\)"
+# Without the fallback, an image that lacks `base64` would run nothing and report success.
+_BEFORE_ENCODED, _AFTER_ENCODED = ". <(echo ", " | base64 -d || echo exit 127)"
 _SHELL_CALL = r"""\s*[\w/]*sh(?: +(?:-[\w-]+|pipefail|errexit))* +-[a-z]*c[a-z]* +[^$ ]"""
 _ANYWHERE = r"""(?P<escape>\\.)|(?P<double>")|(?P<opening>\$\()
     |(?P<expansion>\$\$|\$\{[^}'"`(]*+\}|`(?:[^`\\]|\\.)*+`)|(?P<intricate>\$\{)"""
@@ -26,10 +27,24 @@ class Outline(NamedTuple):
     unclosed: str | None = None
 
 
+def encoded_script(script: str) -> str:
+    """A command for bash that runs `script`, and has none of its characters."""
+    return _BEFORE_ENCODED + base64.b64encode(script.encode()).decode() + _AFTER_ENCODED
+
+
+def decoded_script(command: str) -> str | None:
+    """The script, if `command` is exactly what `encoded_script` makes of one."""
+    try:
+        script = base64.b64decode(command.removeprefix(_BEFORE_ENCODED).removesuffix(_AFTER_ENCODED)).decode()
+    except ValueError:
+        return None
+    return script if encoded_script(script) == command else None
+
+
 def inner_script(command: str) -> str | None:
     """The script of a command that is only `bash -c SCRIPT`, or that decodes one as a rendered spec's does."""
-    if encoded := re.fullmatch(_ENCODED, command):
-        return base64.b64decode(encoded[1]).decode(errors="replace") if len(encoded[1]) % 4 == 0 else None
+    if script := decoded_script(command):
+        return script
     if not re.match(_SHELL_CALL, command):
         return None
     line = read_line(command.strip())
