@@ -33,7 +33,7 @@ def claims(stderr, names):
     def named(line):
         return re.findall(r"/(\w+)", "".join(re.findall(line, stderr, re.MULTILINE)))
 
-    done, undone, unclear = named("^Applied: (.*)"), named("^Not applied: (.*)"), named(r"^(\w+ \S+): (?:unknown|del)")
+    done, undone, unclear = named("^Applied: (.*)"), named("^Not applied: (.*)"), named(r"^(\w+ \S+/\w+): ")
     assert sorted(done + undone + unclear) == sorted(names), stderr
     assert set(named(r"^\[\d/\d\] (.*)")) == set(done), stderr
     return dict.fromkeys(done, True) | dict.fromkeys(undone, False)

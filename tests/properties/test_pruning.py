@@ -95,6 +95,9 @@ def test_damage_deletes_nothing(stage, proxy, write, git, commit, tmp_path, seed
     dice = random.Random(seed)
     for first in DAMAGES * 3:
         done = [first, *dice.sample(DAMAGES, dice.randrange(2))]
+        # A shipped file of which nothing legible is left cannot be told from data.
+        if "ship_a_folder" in done and {"garble", "cut_short"}.intersection(done):
+            done = [first]
         for name in done:
             # The first damage may have taken away what the second would spoil.
             with contextlib.suppress(*(() if name is first else (OSError, ValueError, IndexError, CalledProcessError))):

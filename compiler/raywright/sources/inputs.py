@@ -5,9 +5,8 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterable
 from functools import cache
-from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from raywright.diagnostic import Diagnostic, InputError, RaywrightError, source_of
 from raywright.document import Origin, Source, Traced
@@ -126,10 +125,14 @@ def sort_out(files: Files, read: list[ReadFile], named_paths: Callable[[], set[P
 
 
 def _doubt_about_shipped(entry: ReadFile) -> Diagnostic | None:
-    manifests = (d.origin for d in entry.documents if recognition.is_manifest(d.value) and not is_tool_config(d.value))
+    def may_be_source(value: Any) -> bool:
+        if recognition.is_manifest(value):
+            return not is_tool_config(value)
+        return recognition.was_meant_as_spec(value) or recognition.was_meant_as_manifest(value)
+
     is_broken_source = entry.faults and recognition.is_plainly_a_source(entry.source.text)
-    meant = (d.origin for d in entry.documents if recognition.was_meant_as_spec(d.value))
-    if origin := next(chain(manifests, meant), Origin(entry.source) if is_broken_source else None):
+    origins = (document.origin for document in entry.documents if may_be_source(document.value))
+    if origin := next(origins, Origin(entry.source) if is_broken_source else None):
         return unread(
             origin, "a spec's `files` or `serve` names this file, which makes it no source", "move it elsewhere"
         )

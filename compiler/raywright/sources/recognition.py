@@ -89,10 +89,17 @@ def may_hold_object(value: Any) -> bool:
     if not isinstance(value, dict):
         # Such as the pointer that Git LFS leaves in a file's place.
         return isinstance(value, str)
-    meant = {closest(key, ("kind", "apiVersion")) for key in list(value)[:_MOST_KEYS_TRIED] if key != "version"}
-    has_spec_keys = "kind" in meant or "image" in value or not _TELLING_KEYS.isdisjoint(value)
+    has_spec_keys = _has_key_like(value, "kind") or "image" in value or not _TELLING_KEYS.isdisjoint(value)
     has_body = not value.keys().isdisjoint(("metadata", "items"))
-    return (has_spec_keys and "name" in value) or (has_body and any(meant))
+    return (has_spec_keys and "name" in value) or (has_body and _has_key_like(value, "kind", "apiVersion"))
+
+
+def was_meant_as_manifest(value: Any) -> bool:
+    return bool(dig(value, "metadata", "name")) and _has_key_like(value, "kind", "apiVersion")
+
+
+def _has_key_like(value: dict[str, Any], *keys: str) -> bool:
+    return any(closest(key, keys) for key in list(value)[:_MOST_KEYS_TRIED] if key != "version")
 
 
 def _is_list_of_workloads(value: Any) -> bool:
