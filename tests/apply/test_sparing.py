@@ -129,6 +129,30 @@ def test_what_the_first_release_labelled_is_still_ours(stage):
     assert stage.names("ConfigMap") == ["a"]
 
 
+@pytest.mark.parametrize(("key", "left"), [("name", ["a", "old"]), ("namespace", ["a"])])
+def test_the_first_releases_labels_do_not_tell_copies_apart(stage, key, left):
+    stage.project(vars={"v": "x"})
+    flags = ["--var", f"v={'c' if key == 'name' else stage.namespace}"]
+    stage.apply(CLUSTER | {key: "${vars.v}"}, config_map("a"), config_map("old"), flags=flags)
+    stage.patch("ConfigMap", "old", {"metadata": {"labels": {LINEAGE: None, COPY: None}}})
+    stage.apply(CLUSTER | {key: "${vars.v}"}, config_map("a"), flags=[*flags, *PRUNE])
+    assert stage.names("ConfigMap") == left
+
+
+def test_a_deployment_without_pods_still_uses_its_settings(stage):
+    stage.apply(config_map("a"), config_map("old"))
+    labels = {"app": "web"}
+    template = {
+        "metadata": {"labels": labels},
+        "spec": pod(volumes=[{"name": "v", "configMap": {"name": "old"}}])["spec"],
+    }
+    spec = {"replicas": 0, "selector": {"matchLabels": labels}, "template": template}
+    deployment = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}, "spec": spec}
+    stage.server.create(deployment, stage.namespace)
+    stage.apply(config_map("a"), flags=PRUNE)
+    assert stage.names("ConfigMap") == ["a", "old"]
+
+
 def test_an_object_adopted_after_the_plan(stage, proxy):
     stage.apply(config_map("a"), config_map("b"))
     adoption = {"metadata": {"labels": {PROJECT: "another"}}}

@@ -125,3 +125,20 @@ def test_a_launcher_needs_a_gpu_where_the_driver_runs(found, command, form):
     assert found(specs()) == ["warning entrypoint-without-gpu"]
     assert found(specs("entrypointNumGpus: 8\n")) == found(specs(of_cluster="head: {gpu: 1}")) == []
     assert found(specs(gpus=0)) == []
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        (">\n  python prep.py\n  python train.py", [SLIP]),
+        (">\n  source env.sh\n  python train.py", [SLIP]),
+        (">\n  cd /app\n  torchrun train.py", [SLIP]),
+        ("python train.py --color #fff --lr 3", [SLIP]),
+        (">\n  python prep.py &&\n  python train.py", []),
+        (">\n  python wrap.py --\n  python train.py", []),
+        ("python train.py --fast # on the small set", []),
+        ("|\n  set -o pipefail -e\n  python prep.py\n  python train.py", []),
+    ],
+)
+def test_lines_that_yaml_joins_or_cuts(found, written, expected):
+    assert found(f"kind: job\nname: a\n{NEW}entrypoint: {written}") == expected

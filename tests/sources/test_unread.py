@@ -55,8 +55,17 @@ def test_a_slip_in_json(checkout, write, stopped, text):
 
 def test_other_json_is_no_source(checkout, write, raywright):
     write("package.json", '{"name": "web", "version": "1.0.0"}')
+    write("tsconfig.json", '{\n  // Strict.\n  "compilerOptions": {"strict": true,}: \n}')
+    write("labels.json", '[{"name": "cat", "image": "cat.png"}]')
     write(".gitignore", "results.json")
     write("results.json", '{"loss": 1}\n{"loss": ')
+    assert raywright("check", "--strict").code == 0
+
+
+def test_a_programs_own_settings_are_shipped_in_silence(checkout, write, raywright):
+    write("a.yaml", json.dumps(CLUSTER | {"mounts": {"/app": {"files": "./code"}}}))
+    write("code/model.yaml", "{kind: resnet, name: small, workers: 4}")
+    write("code/grafana.yaml", "{apiVersion: 1, datasources: []}")
     assert raywright("check", "--strict").code == 0
 
 
@@ -110,7 +119,7 @@ def test_silencing_the_warning_lets_nothing_be_deleted(checkout, write, raywrigh
 
 
 @pytest.mark.parametrize("command", ["check", "render"])
-@pytest.mark.parametrize("stdin", ["", "\n", "# nothing\n---\n"])
+@pytest.mark.parametrize("stdin", ["", "\n", "# nothing\n---\n", "{apiVersion: v1, kind: List, items: []}"])
 def test_empty_input_is_no_pass(raywright, command, stdin):
     result = raywright(command, "-", stdin=stdin)
     assert (result.code, result.stdout) == (2, "")

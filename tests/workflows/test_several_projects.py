@@ -152,3 +152,62 @@ def test_nothing_to_compare_is_not_no_changes(write, commit, raywright):
     write("README.md", "Nothing here.")
     commit()
     assert raywright("diff", "--against", "HEAD").code == 2
+
+
+@pytest.mark.parametrize("contexts", [("us", "eu"), (None, None)])
+@pytest.mark.parametrize("loser", ["a", "b"])
+def test_a_namesake_in_another_project_hides_no_deletion(team, commit, changes, tmp_path, contexts, loser):
+    for name, context in zip("ab", contexts, strict=True):
+        team(name, "x", environments={"prod": {"context": context}})
+    commit()
+    (tmp_path / loser / "x.yaml").unlink()
+    assert changes() == [("delete", "x")]
+
+
+def test_an_object_may_move_between_projects(team, commit, changes, tmp_path):
+    team("a", "x")
+    team("b")
+    commit()
+    (tmp_path / "a/x.yaml").rename(tmp_path / "b/x.yaml")
+    assert changes() == []
+
+
+def test_a_project_below_another_and_outside_its_sources(team, write, commit, changes, tmp_path):
+    write("raywright.yaml", "sources: [w]")
+    write("w/a.yaml", json.dumps(CLUSTER))
+    team("teams/b", "y")
+    commit()
+    assert changes(".") == []
+    shutil.rmtree(tmp_path / "teams")
+    assert (changes(), changes(".")) == ([], [("delete", "y")])
+
+
+def test_other_yaml_beside_the_projects_is_named(team, write, commit, raywright):
+    team("a", "x")
+    write("mkdocs.yml", "site_name: Docs")
+    commit()
+    result = raywright("diff", "--against", "HEAD")
+    assert (result.code, "`mkdocs.yml`" in result.stderr) == (0, True)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda text: None,
+        lambda text: text + "images: [{name: rayproject/ray, newTag: 2.40.0}]\n",
+        lambda text: text.partition("\n")[2],
+        lambda text: text.partition("resources")[0] + "resources: 3",
+    ],
+    ids=["gone", "images", "no header", "no list"],
+)
+def test_a_rendered_folder_that_cannot_be_compared(team, raywright, commit, tmp_path, spoil):
+    team("p", "a", output="out")
+    raywright("render", "p", "-o", "p/out")
+    commit()
+    file = tmp_path / "p/out/kustomization.yaml"
+    if text := spoil(file.read_text()):
+        file.write_text(text)
+    else:
+        shutil.rmtree(file.parent)
+    result = raywright("diff", "--against", "HEAD", "p")
+    assert (result.code, "`p/out` has changed, and was not compared" in result.stderr) == (2, True)

@@ -12,7 +12,8 @@ from raywright.objects.kinds import API_VERSIONS, WORKLOAD_KINDS
 from raywright.objects.references import NEEDED_BY_PODS, NEEDED_KINDS, answers_to, needs_of
 from raywright.objects.status import has_ended
 
-_USER_KINDS = {"Pod": "v1", "ReplicaSet": "apps/v1"} | {kind: API_VERSIONS[kind] for kind in WORKLOAD_KINDS}
+_USER_KINDS = {"Pod": "v1"} | dict.fromkeys(("Deployment", "ReplicaSet", "StatefulSet"), "apps/v1")
+_USER_KINDS |= {kind: API_VERSIONS[kind] for kind in WORKLOAD_KINDS}
 
 
 def still_needed(
@@ -64,7 +65,7 @@ def _live_objects(client: Client, namespaces: list[str]) -> tuple[list[Manifest]
         except AccessError:
             if kind in WORKLOAD_KINDS:
                 raise
-            # Without ReplicaSets, a pruned Deployment's pods only seem to stay.
+            # Without the kinds of `apps`, their pods still tell.
             blind.update([namespace] if kind == "Pod" else [])
             return []
 

@@ -69,7 +69,7 @@ def preview(
     warnings += [warning for step in steps for warning in _warnings(step, owner)]
     obstacles, notes = tuple(_obstacles(steps)), []
     if owner and at_home and build.whole_project and steps and not (refusals or build.unread):
-        pruner = Pruner(client, owner, {owner.lineage, at_home.lineage}, tuple(steps))
+        pruner = Pruner(client, owner, {owner.lineage, at_home.lineage}, tuple(steps), build.has_variable_names)
         if prune:
             orphans, explain = pruner.orphans(), Deletions(environment.objects).consequence
             steps += [Step("delete", live, live, planner.delete(live, explain(live))) for live in orphans.objects]

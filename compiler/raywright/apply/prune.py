@@ -46,7 +46,10 @@ def require_prunable(build: Build) -> None:
 class Pruner:
     """`steps` are those of the sources' objects. `lineages` are those that `owner` may have applied under."""
 
-    def __init__(self, client: Client, owner: Owner, lineages: set[str], steps: Sequence[Step]) -> None:
+    def __init__(
+        self, client: Client, owner: Owner, lineages: set[str], steps: Sequence[Step], has_variable_names: bool
+    ) -> None:
+        self._has_variable_names = has_variable_names
         self._client = client
         self._owner = owner
         self._lineages = lineages
@@ -97,12 +100,14 @@ class Pruner:
         applier = Owner.of(live) or self._owner
         if live["kind"] in CONTAINING_KINDS:
             return "all that it holds would go with it"
+        if not applier.lineage:
+            is_in_use = Identity.of(live).namespace in (None, *self._namespaces)
+            is_plainly_ours = is_in_use and not self._has_variable_names
+            return "" if is_plainly_ours else "its labels are too old to tell which copy of the project it is of"
         if applier.copy != self._owner.copy:
             return "it was applied with other values of the `--var`s that make names and namespaces"
-        if applier.lineage and applier.lineage not in self._lineages:
+        if applier.lineage not in self._lineages:
             return "it was applied from another repository or folder, which may hold another project of this name"
-        if not applier.lineage and Identity.of(live).namespace not in (None, *self._namespaces):
-            return "the sources do not use its namespace, and its labels are too old to tell which copy it is of"
         return ""
 
     def _left_by_earlier_owners(self) -> Iterator[tuple[Owner, list[Identity]]]:

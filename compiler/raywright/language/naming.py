@@ -2,20 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, Literal
 
 from raywright.document import Traced, dig
 from raywright.language.variables import referenced_names
 
-_NAMING_PATHS = (("name",), ("namespace",), ("patch", "metadata", "name"), ("patch", "metadata", "namespace"))
 
-
-def naming_variables(documents: Iterable[Traced]) -> set[str]:
-    """Those that a name or a namespace is made of, even through others. `documents` are specs and project files."""
+def variables_behind(key: Literal["name", "namespace"], documents: Iterable[Traced]) -> set[str]:
+    """Those that some object's `key` is made of, even through others. `documents` are specs and project files."""
     pending: list[str] = []
     made_of: dict[str, list[str]] = defaultdict(list)
     for layer in (layer for document in documents for layer in _layers(document.value)):
-        for path in _NAMING_PATHS:
+        for path in ((key,), ("patch", "metadata", key)):
             # A variable may also stand for a whole map on the way there.
             values = (dig(layer, *path[:length]) for length in range(1, len(path) + 1))
             pending += (name for value in values if isinstance(value, str) for name in referenced_names(value))

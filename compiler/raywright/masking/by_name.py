@@ -22,6 +22,12 @@ _INTRODUCTION = re.compile(
 _VALUE_BEFORE_NAME = re.compile(
     r"""\bvalue["']?: *+(\S.{0,512}?)(?:,\s*+|\n ++)["']?name["']?: *+["']?([\w.-]{1,100})"""
 )
+# In a program's call, and in XML.
+_NAME_THEN_VALUE = (
+    re.compile(r"""\(\s*+["'](?P<name>\w{1,100}+)["'],\s*+(?:default=)?(["'])(?P<value>[^"'\n]++)\2\s*+[,)]"""),
+    re.compile(r"""(?P<name>wandb\.login)\(\s*+key ?= ?(["'])(?P<value>[^"'\n]++)"""),
+    re.compile(r"<(?P<name>[\w.-]{1,100}+)>(?P<value>[^<\n]++)</"),
+)
 # A quote that never ends takes the rest of its line.
 _WORD = re.compile(
     rf"""(?:\$\([^()\n]{{0,256}}\)|\$?\{{\{{[^{{}}\n]{{0,256}}\}}\}}|[^\s'"\\;]|;(?=\S)|\\[\s\S]?
@@ -85,6 +91,9 @@ def named_values(text: str, reading: Reading, is_quoted: Callable[[int], bool]) 
             if value.strip():
                 start += len(value) - len(value.lstrip())
                 yield Span(start, start + len(value.strip()), value.strip(), name)
+    for match in (match for pattern in _NAME_THEN_VALUE for match in pattern.finditer(text)):
+        if reading.tells(name := match["name"]) or name == "wandb.login":
+            yield Span(*match.span("value"), match["value"], name)
     for match in _VALUE_BEFORE_NAME.finditer(text):
         if reading.tells(match[2]):
             yield Span(*match.span(1), match[1], match[2])

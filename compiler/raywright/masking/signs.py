@@ -13,7 +13,8 @@ _SECRET_NAME = re.compile(rf"(?:{_SECRET_WORD}|(?-i:_KEY)\b)(?![a-z])(?![-_]?{_A
 _PLAINLY_SECRET_NAME = re.compile(rf"{_SECRET_WORD}[-_]?\d{{0,3}}\Z", re.IGNORECASE)
 # A switch, or a language model's kind of token.
 _INNOCENT_NAME = re.compile(
-    r"\A--no-|(?<![a-z])(?:[be]os|pad|unk|sep|cls|mask|stop|max|min|num|per|next|first)[-_]?token", re.IGNORECASE
+    r"\A--no-|(?<![a-z])(?:[be]os|placeholder|initializer|pad|unk|sep|cls|mask|stop|max|min|num|per|next|first)[-_]?token",
+    re.IGNORECASE,
 )
 _AUTH_NAME = re.compile(r"(?<![a-z])(?<!no-)auth\Z", re.IGNORECASE)
 _AUTH_MODES = frozenset(("token", "disabled", "enabled", "basic", "bearer", "oauth", "oauth2", "oidc", "iam"))
@@ -23,6 +24,7 @@ SECRET_FORM = re.compile(
       hf_[A-Za-z0-9]{20,} | (?:AKIA|ASIA)[A-Z0-9]{16}\b | gh[pousr]_[A-Za-z0-9]{20,} | github_pat_\w{20,}
     | glpat-[\w-]{20,} | xox[abeprs]-[\w-]{10,} | AIza[\w-]{30,} | ya29\.[\w-]{20,} | [rs]k_(?:live|test)_\w{16,}
     | sk-(?=[\w-]{0,64}?(?:[A-Z]|[a-z0-9]{20}))[\w-]{20,} | (?:gsk|npm)_[A-Za-z0-9]{30,} | (?:nvapi|pypi)-[\w-]{50,}
+    | (?<=hooks\.slack\.com/services/)[\w/]{20,} | (?<=discord\.com/api/webhooks/)[\w/-]{20,}
     | dapi[a-f0-9]{32} | eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*
     )""",
     re.VERBOSE | re.ASCII,

@@ -26,6 +26,7 @@ class RenderedSet(NamedTuple):
     target: Target
     context: str | None
     objects: tuple[Rendered, ...]
+    project: str | None = None
 
     @property
     def manifests(self) -> list[Manifest]:

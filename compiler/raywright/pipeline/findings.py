@@ -1,7 +1,6 @@
 """Running the rules on one document's objects, and placing what they find at the lines that the user wrote."""
 
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 
 from raywright.diagnostic import ERROR, Diagnostic, diagnose
 from raywright.document import KeyPath, Origin, Traced, format_path
@@ -10,14 +9,13 @@ from raywright.lower.assembly import assemble, without_nulls
 from raywright.lower.command_line import rest_entrypoint
 from raywright.lower.ray_job import driver_needs
 from raywright.objects.images import parse_image
-from raywright.objects.script import outline
 from raywright.objects.views import Cluster, RestRequest, Workload
 from raywright.pipeline.clusters import Clusters
 from raywright.pipeline.results import Lowered, Merged, Setup
+from raywright.pipeline.written_command import slips_in_writing
 from raywright.releases.ray import RayVersion, parse_ray_version
 from raywright.rules.catalogue import STAGE_RULES
-from raywright.rules.ray.driver_command import SLIP
-from raywright.rules.rule import Finding, spelled
+from raywright.rules.rule import spelled
 from raywright.rules.runner import Found
 from raywright.yamlio import locate
 
@@ -32,7 +30,7 @@ def check_objects(
     """The view of each object, and the findings."""
     target, cluster = setup.environment.target, lowered.cluster.view if lowered.cluster else None
     views = []
-    found = [(merged.spec.data, folded_comment(merged.spec.data, setup))] if merged.spec else []
+    found = [(merged.spec.data, slips_in_writing(merged.spec.data, setup.rules))] if merged.spec else []
     for manifest in lowered.objects:
         view, findings = setup.rules.check_manifest(manifest.value, target, setup.project.gitops)
         if view.job and (selection := clusters.selection(view.job, merged.document.scope)):
@@ -93,19 +91,3 @@ def _may_follow_from(errors: list[Diagnostic], origin: Origin, path: KeyPath) ->
     if any(error.path == written or error.path.startswith(within) for error in errors):
         return True
     return path[-1:] == ("image",) and any(error.rule == "missing-image" for error in errors)
-
-
-def folded_comment(spec: Traced, setup: Setup) -> Found:
-    """Under `>` a `#` is no comment to YAML, which joins the lines, so bash drops all that follows it."""
-    entrypoint = spec.written("entrypoint")
-    if not (entrypoint and isinstance(entrypoint.value, str) and "#" in entrypoint.value and entrypoint.origin.end):
-        return []
-    origin, read = entrypoint.origin, outline(entrypoint.value)
-    comments = "\n".join(read.comments) if read else ""
-    lines = [line.strip() for line in origin.source.lines[origin.line - 1 : entrypoint.origin.end[0]]]
-    for above, line in pairwise(lines):
-        if "#" in above and line and not line.startswith("#") and f"{above[above.rindex('#') :]} {line}" in comments:
-            message = "YAML joins these lines into one, so the `#` makes a comment of the lines below it too"
-            hint = "move the comment above `entrypoint`, or keep the line breaks with `|`"
-            return [(SLIP, Finding(("entrypoint",), message, hint))] if SLIP.id in setup.rules else []
-    return []

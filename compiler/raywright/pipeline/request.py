@@ -9,10 +9,11 @@ from raywright.document import Traced, traced_map
 from raywright.language.environment import choose_environments
 from raywright.language.layers import check_steering_keys
 from raywright.lower.batch_job import job_request
-from raywright.pipeline.findings import check_request, folded_comment, placed
+from raywright.pipeline.findings import check_request, placed
 from raywright.pipeline.ignores import unsilenced
 from raywright.pipeline.results import Setup
 from raywright.pipeline.stages import merge
+from raywright.pipeline.written_command import slips_in_writing
 from raywright.rules.runner import RuleSet
 from raywright.sources.inputs import Document
 from raywright.sources.workspace import Workspace
@@ -68,7 +69,11 @@ def compile_request(workspace: Workspace, rules: RuleSet, path: str, kind: str) 
         *merged.diagnostics,
         *check_steering_keys(specs[0].data, project.environment_names),
     ]
-    found = folded_comment(spec, setup) + check_request(_without_local_paths(spec), None, setup) if merged.spec else []
+    found = (
+        slips_in_writing(spec, setup.rules) + check_request(_without_local_paths(spec), None, setup)
+        if merged.spec
+        else []
+    )
     diagnostics = tuple(unsilenced([*faults, *placed([(spec, found)], faults, in_spec=True)], project, merged.spec))
     _raise_errors(diagnostics)
     if spec.written(required := "entrypoint" if kind == "job" else "serve") is None:

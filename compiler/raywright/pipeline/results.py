@@ -90,6 +90,7 @@ class Build(NamedTuple):
 
     `documents` counts the specs and manifests that were read. `unread` has what may be a source and was not, even if
     that finding is silenced. `naming_variables` are the caller's variables that a name or a namespace is made of.
+    With `has_variable_names`, some name is made of a variable, whoever set that.
     """
 
     project: Project
@@ -100,6 +101,7 @@ class Build(NamedTuple):
     documents: int = 0
     unread: tuple[Diagnostic, ...] = ()
     naming_variables: tuple[tuple[str, str], ...] = ()
+    has_variable_names: bool = False
 
     @property
     def ok(self) -> bool:

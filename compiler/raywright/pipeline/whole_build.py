@@ -7,7 +7,8 @@ from raywright.diagnostic import Diagnostic, in_environments
 from raywright.language.environment import Environment, check_inherited_keys, choose_environments
 from raywright.language.layers import check_steering_keys
 from raywright.language.likely_mistakes import near_references, unused_variables
-from raywright.language.naming import naming_variables
+from raywright.language.naming import variables_behind
+from raywright.language.variables import MARK
 from raywright.objects.rendered import RenderedSet
 from raywright.pipeline.ignores import unknown_ids, unsilenced
 from raywright.pipeline.results import Build, Compiled, Merged, Setup
@@ -31,7 +32,7 @@ def compile_workspace(workspace: Workspace, rules: RuleSet, *, every_environment
         for diagnostic in (*own, *unsilenced(_unreported(check_inherited_keys(environment), own), project)):
             found[diagnostic].add(environment.name)
         objects = tuple(manifest for each in compiled for manifest in each.objects)
-        rendered.append(RenderedSet(environment.name, environment.target, environment.context, objects))
+        rendered.append(RenderedSet(environment.name, environment.target, environment.context, objects, project.name))
         specs |= {each.merged.document.data.origin: each.merged for each in compiled if each.merged.document.is_spec}
     common = list(unsilenced(_faults_of_files(workspace, environments[0], rules), project))
     for merged in specs.values():
@@ -44,7 +45,9 @@ def compile_workspace(workspace: Workspace, rules: RuleSet, *, every_environment
     ]
     diagnostics.sort(key=lambda diagnostic: (diagnostic.file, diagnostic.line, diagnostic.column))
     written = [project.settings, *(each.document.data for each in specs.values())]
-    naming = naming_variables(written) if workspace.options.variables else set()
+    written = [each for each in written if each.origin.source.mentions(MARK)]
+    in_names = variables_behind("name", written)
+    naming = in_names | variables_behind("namespace", written)
     return Build(
         project=project,
         environments=tuple(rendered),
@@ -54,6 +57,7 @@ def compile_workspace(workspace: Workspace, rules: RuleSet, *, every_environment
         documents=len(inputs.documents),
         unread=tuple(diagnostic for diagnostic in inputs.diagnostics if diagnostic.rule == unread.RULE),
         naming_variables=tuple(sorted(each for each in workspace.options.variables.items() if each[0] in naming)),
+        has_variable_names=bool(in_names),
     )
 
 

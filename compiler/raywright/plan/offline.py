@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 
 from raywright.document import Manifest
 from raywright.objects.addresses import deploy_address
@@ -24,26 +25,29 @@ def plan_between(old: Sequence[RenderedSet], new: Sequence[RenderedSet]) -> list
     left = [(environment, _by_identity(environment.objects)) for environment in old]
     befores: list[dict[Identity, Rendered]] = [{} for _ in new]
     afters = [_by_identity(environment.objects) for environment in new]
-    for environment, before, after in zip(new, befores, afters, strict=True):
-        for source, objects in left:
-            is_renamed = environment.name not in earlier and source.name not in later
-            if (source.name == environment.name) or (is_renamed and source.context in (None, environment.context)):
-                before |= {
-                    each: objects.pop(each)
-                    for each in [each for each in after if each in objects and each not in before]
-                }
-    # What is gone is set beside its own project's objects, where that is plain, as one of them may be its successor.
+    # A project's own objects are paired first, as another project may have namesakes of them.
+    pairs = sorted(product(range(len(new)), left), key=lambda pair: new[pair[0]].project != pair[1][0].project)
+    for index, (source, objects) in pairs:
+        environment = new[index]
+        is_renamed = environment.name not in earlier and source.name not in later
+        is_same_cluster = source.context in (None, environment.context)
+        is_same_project = source.project == environment.project
+        if (source.name == environment.name and (is_same_project or is_same_cluster)) or (
+            is_renamed and is_same_cluster
+        ):
+            paired = [each for each in afters[index] if each in objects and each not in befores[index]]
+            befores[index] |= {each: objects.pop(each) for each in paired}
+    # What is gone is set beside its own project's objects, as one of those may be its successor.
     for source, objects in left:
-        names = {each.spec_name for each in source.objects}
         heirs = [index for index, each in enumerate(new) if each.name == source.name]
         if heirs:
-            befores[max(heirs, key=lambda index: sum(each.spec_name in names for each in new[index].objects))] |= (
-                objects
-            )
+            heir = min(heirs, key=lambda index: new[index].project != source.project)
+            gone = [each for each in objects if each not in afters[heir] and each not in befores[heir]]
+            befores[heir] |= {each: objects.pop(each) for each in gone}
     changes: list[Change] = []
     for environment, before, after in zip(new, befores, afters, strict=True):
         changes += _plan(Planner(environment.name, environment.target), before, after)
-    for source, objects in (pair for pair in left if pair[0].name not in later):
+    for source, objects in left:
         changes += _plan(Planner(source.name, source.target), objects, {})
     return changes
 

@@ -39,7 +39,7 @@ _INHERITED = "keep it in a Secret, and set a variable to {} in the cluster's `en
 _JOB_VARIABLE = "RAYWRIGHT_JOB"
 # A number, a switch, a path, an address, a blank to fill in, a value made of variables, or code.
 _NO_CREDENTIAL = re.compile(
-    r"[-+]?[\d.]+[a-z]{0,2}\Z|(?i:yes|no|on|off|auto|enabled|disabled|required|optional)\Z"
+    r"[-+]?[\d.]+[a-z]{0,2}\Z|(?i:yes|no|on|off|auto|enabled|disabled|required|optional|empty|dummy|unused)\Z"
     r"|(?:~|\.\.?)?/[\w./-]*\Z|[\w./-]+\.(?:json|ya?ml|txt|pem|key|crt|py|env)\Z|[a-z][a-z0-9+]*://|arn:|projects/"
     r"|<[^<>]*>\Z|\$\w+\Z|.*\$[({]|[\w.]+[(\[].*[)\]],?\Z"
 )

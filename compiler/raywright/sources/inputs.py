@@ -6,14 +6,13 @@ import contextlib
 from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from raywright.diagnostic import Diagnostic, InputError, RaywrightError, source_of
 from raywright.document import Origin, Source, Traced
 from raywright.language.environment import Environment
 from raywright.language.layers import Layers, in_environment
 from raywright.language.resolution import files_mounts
-from raywright.rules.schema_check import is_tool_config
 from raywright.sources import recognition
 from raywright.sources.discovery import KUSTOMIZATIONS, InputFile
 from raywright.sources.files import Files
@@ -72,10 +71,11 @@ def read_file(files: Files, file: InputFile) -> ReadFile:
     except InputError as error:
         return ReadFile(file, source_of(error.diagnostics[0]) or Source("", ""), [], list(error.diagnostics))
     documents, faults = parse(source)
+    documents = [item for document in documents for item in recognition.list_items(document)]
     if file.path is None and not (documents or faults):
         # Without `pipefail`, this is all that shows of a failed `kustomize build`.
         raise RaywrightError("standard input is empty", "see whether the command before this one failed")
-    return ReadFile(file, source, [item for document in documents for item in recognition.list_items(document)], faults)
+    return ReadFile(file, source, documents, faults)
 
 
 def paths_named_by(specs: Iterable[Traced], environments: list[Environment], files: NamedFiles) -> set[Path]:
@@ -125,13 +125,8 @@ def sort_out(files: Files, read: list[ReadFile], named_paths: Callable[[], set[P
 
 
 def _doubt_about_shipped(entry: ReadFile) -> Diagnostic | None:
-    def may_be_source(value: Any) -> bool:
-        if recognition.is_manifest(value):
-            return not is_tool_config(value)
-        return recognition.was_meant_as_spec(value) or recognition.was_meant_as_manifest(value)
-
     is_broken_source = entry.faults and recognition.is_plainly_a_source(entry.source.text)
-    origins = (document.origin for document in entry.documents if may_be_source(document.value))
+    origins = (document.origin for document in entry.documents if recognition.is_shipped_by_mistake(document.value))
     if origin := next(origins, Origin(entry.source) if is_broken_source else None):
         return unread(
             origin, "a spec's `files` or `serve` names this file, which makes it no source", "move it elsewhere"
@@ -140,7 +135,7 @@ def _doubt_about_shipped(entry: ReadFile) -> Diagnostic | None:
 
 
 def _doubt_about_json(entry: ReadFile) -> Diagnostic | None:
-    if entry.faults and not entry.documents:
+    if entry.faults and not entry.documents and recognition.may_have_held_object(entry.source.text):
         return unread(
             Origin(entry.source, entry.faults[0].line, entry.faults[0].column), "this JSON does not parse", "correct it"
         )

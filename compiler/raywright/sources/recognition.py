@@ -24,6 +24,7 @@ _MANIFEST_TEXT = re.compile(r"""^apiVersion[ \t]*:|"apiVersion"|[{,][ \t]*apiVer
 _SPEC_TEXT = re.compile(
     r"""(?:^[{ \t]*["']?kind["']?|"kind")[ \t]*:[ \t]*["']?(?:job|service|cluster)\b""", re.M | re.I
 )
+_OUR_WORDS = re.compile(r"\b(?:kind|apiVersion|entrypoint)\b|\bray(?:project|\.io)/", re.I)
 _MOST_KEYS_TRIED = 30
 _TEMPLATE_ACTION = re.compile(r"\{\{|\{%")
 
@@ -85,7 +86,7 @@ def list_items(document: Traced) -> list[Traced]:
 def may_hold_object(value: Any) -> bool:
     """Whether JSON that is no spec and no manifest may be one with a slip in it, and not mere data."""
     if isinstance(value, list):
-        return any(isinstance(item, dict) and may_hold_object(item) for item in value)
+        return any(isinstance(item, dict) and _has_key_like(item, "kind") and may_hold_object(item) for item in value)
     if not isinstance(value, dict):
         # Such as the pointer that Git LFS leaves in a file's place.
         return isinstance(value, str)
@@ -94,8 +95,20 @@ def may_hold_object(value: Any) -> bool:
     return (has_spec_keys and "name" in value) or (has_body and _has_key_like(value, "kind", "apiVersion"))
 
 
-def was_meant_as_manifest(value: Any) -> bool:
-    return bool(dig(value, "metadata", "name")) and _has_key_like(value, "kind", "apiVersion")
+def may_have_held_object(text: str) -> bool:
+    """The same for JSON that does not parse. A `tsconfig.json` with comments is whole, and has none of our words."""
+    return bool(_OUR_WORDS.search(text)) or not text.rstrip().endswith(("}", "]"))
+
+
+def is_shipped_by_mistake(value: Any) -> bool:
+    """Whether a document among a program's own files is a manifest, or a spec or manifest with a slip in it."""
+    if not isinstance(value, dict) or is_tool_config(value):
+        return False
+    if dig(value, "metadata", "name") or dig(value, "metadata", "generateName"):
+        return _has_key_like(value, "kind", "apiVersion")
+    if is_manifest(value):
+        return "kind" in value
+    return "name" in value and was_meant_as_spec(value) and bool(closest(str(value.get("kind", "job")), KINDS))
 
 
 def _has_key_like(value: dict[str, Any], *keys: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from raywright.diagnostic import CompileError, InputError, RaywrightError, errors_in, quoted
+from raywright.diagnostic import CompileError, InputError, RaywrightError, errors_in, first_few, quoted
 from raywright.language.options import Options
 from raywright.language.project import Project
 from raywright.objects.rendered import Rendered, RenderedSet
@@ -23,7 +23,7 @@ from raywright.sources.work_tree import NO_SUBMODULE
 from raywright.sources.workspace import Workspace
 from raywright.workflows.builds import disk
 from raywright.workflows.events import Found, Listener, Notice
-from raywright.workflows.output_folder import committed_objects
+from raywright.workflows.rendered_folder import RenderedFolder
 
 
 class _Side(NamedTuple):
@@ -41,7 +41,9 @@ def diff_commit(ref: str, paths: Sequence[str], options: Options, on: Listener) 
     files = disk()
     by_project(files, paths)  # Refuses a path that does not exist.
     wanted = [files.path(path) for path in paths]
-    new = list(_sides(files, wanted, options))
+    # With no path inside a project, the command is about that project alone.
+    descends = bool(paths) or find_project_file(files, files.cwd) is None
+    new = list(_sides(files, wanted, options, descends))
     diagnostics = [diagnostic for side in new for diagnostic in side.build.diagnostics]
     if errors_in(diagnostics):
         raise CompileError(diagnostics)
@@ -49,41 +51,84 @@ def diff_commit(ref: str, paths: Sequence[str], options: Options, on: Listener) 
     for side in new:
         side.build.require_all_read("--against")
     if options.environment is not None and not any(side.build.environments for side in new):
-        compile_workspace(
-            Workspace(files, new[0].build.project.file, [], options), RULES
-        )  # Raises, and names the others.
+        # This raises, and names the environments that there are.
+        compile_workspace(Workspace(files, new[0].build.project.file, [], options), RULES)
     with tempfile.TemporaryDirectory(prefix="raywright-") as scratch:
         first = wanted[0] if wanted else files.cwd
         start = new[0].build.project.root if len(new) == 1 and new[0].build.project.file else first
         commit = Commit(start if start.is_dir() else start.parent, ref, Path(scratch).resolve() / "tree")
-        old = _earlier_sides(commit, new, options, on)
+        old = _earlier_sides(commit, new, options, descends, on)
         if not any(side.build.documents for side in (*old, *new)):
             raise RaywrightError(
                 f"there are no specs or manifests to compare, here or at {quoted(ref)}", "check the paths"
             )
         before = [each for side in old for each in _as_running(side, ref, options, new, on)]
-    changes = plan_between(before, [each for side in new for each in side.build.environments])
-    if changes or _overrules(options):
-        return changes
-    changes = plan_between(before, [each for side in new for each in _as_rendered(side)])
-    if changes:
-        on(Notice("the sources give what they gave, but the rendered files do not: these are their changes", "warning"))
+        uncompared = [] if _overrules(options) else _uncompared_folders(old, new)
+    for side in (each for each in new if each.build.skipped and not each.build.project.file and len(new) > 1):
+        names = first_few([quoted(each.file) for each in side.build.skipped])
+        on(Notice(f"not compared, as in no project and not Ray's: {names}", "note"))
+    compiled = [each for side in new for each in side.build.environments]
+    changes = plan_between(before, compiled)
+    if not _overrules(options) and plan_between(compiled, rendered := [e for s in new for e in _as_rendered(s)]):
+        if changes:
+            on(
+                Notice(
+                    "the rendered files are not what the sources give; this is what rendering would change", "warning"
+                )
+            )
+        elif changes := plan_between(before, rendered):
+            on(
+                Notice(
+                    "the sources give what they gave, but the rendered files do not: these are their changes", "warning"
+                )
+            )
+    for folder in uncompared:
+        message = (
+            f"{quoted(folder)} has changed, and was not compared, as it is gone or its kustomization is not as rendered"
+        )
+        if not changes:
+            raise RaywrightError(message, "read `git diff` for it; `render -o` puts it right")
+        on(Notice(message, "warning"))
     return changes
 
 
-def _sides(files: Files, paths: list[Path], options: Options) -> Iterator[_Side]:
-    """The project of each path, and those in a folder that belongs to no project."""
+def _uncompared_folders(old: list[_Side], new: list[_Side]) -> list[str]:
+    """The rendered folders that differ, where the files of one side do not tell what a GitOps tool would apply."""
+
+    def folders(sides: list[_Side]) -> dict[tuple[str | None, str | None], RenderedFolder]:
+        wholes = (side.build for side in sides if side.build.project.output and not side.paths)
+        return {
+            (build.project.name, each.name): RenderedFolder(build.project, each.name)
+            for build in wholes
+            for each in build.environments
+        }
+
+    before, after = folders(old), folders(new)
+    pairs = ((before[key], after[key]) for key in before.keys() & after.keys())
+    return sorted(
+        disk().shown(now.path)
+        for then, now in pairs
+        if then.texts and then.texts != now.texts and not (then.is_as_rendered and now.is_as_rendered)
+    )
+
+
+def _sides(files: Files, paths: list[Path], options: Options, descends: bool) -> Iterator[_Side]:
+    """The project of each path, and if it `descends` those in the folders below."""
     for project_file, own in by_project(files, list(map(str, paths))).items():
         try:
             workspace = Workspace(files, project_file, own, options)
         except InputError as error:
             yield _Side(files, Build(Project(files.cwd, project_file), (), tuple(error.diagnostics)), [])
             continue
-        inner = [] if project_file else workspace.selection.other_projects
+        as_check_sees = Workspace(files, project_file, own, options, tolerant=True) if descends else None
+        inner = as_check_sees.selection.other_projects if as_check_sees else []
+        if as_check_sees and inner and not project_file:
+            # Beside projects lies much that is nobody's source.
+            workspace = as_check_sees
         build = Build(workspace.project, (), ())
         if options.environment in (None, *workspace.project.environment_names):
             build = compile_workspace(workspace, RULES, every_environment=True)
-        compared = {files.shown(folder) for folder in inner}
+        compared = set() if project_file else {files.shown(folder) for folder in inner}
         build = build._replace(
             diagnostics=tuple(each for each in build.diagnostics if each.file not in compared),
             unread=tuple(each for each in build.unread if each.file not in compared),
@@ -91,10 +136,10 @@ def _sides(files: Files, paths: list[Path], options: Options) -> Iterator[_Side]
         is_whole = workspace.selection.whole_project
         yield _Side(files, build, [] if is_whole else list(map(Path, own)) or [files.cwd])
         if inner:
-            yield from _sides(files, inner, options)
+            yield from _sides(files, inner, options, descends)
 
 
-def _earlier_sides(commit: Commit, new: list[_Side], options: Options, on: Listener) -> list[_Side]:
+def _earlier_sides(commit: Commit, new: list[_Side], options: Options, descends: bool, on: Listener) -> list[_Side]:
     now = [commit.inside(path) for side in new for path in side.paths or [side.build.project.root]]
     commit.check_out(now)
     paths = []
@@ -112,7 +157,7 @@ def _earlier_sides(commit: Commit, new: list[_Side], options: Options, on: Liste
         # The project's first environments change nothing in the cluster.
         if len(new) == 1 and not project.environment_names:
             options = options._replace(environment=None)
-    sides = list(_sides(files, present, options))
+    sides = list(_sides(files, present, options, descends))
     # A project in a folder that is given too is found twice.
     return list({(side.build.project.file, tuple(side.paths)): side for side in sides}.values())
 
@@ -157,6 +202,9 @@ def _as_running(side: _Side, ref: str, options: Options, new: list[_Side], on: L
     if unread := [each.file for each in old.unread if NO_SUBMODULE in each.message]:
         message = f"the submodule {quoted(unread[0])} cannot be read as {quoted(ref)} has it, and may hold sources"
         raise RaywrightError(message, "check it out and fetch in it, or compare with the cluster")
+    if old.unread:
+        names = first_few([quoted(each.file) for each in old.unread])
+        on(Notice(f"these may be sources at {ref}, and were not read: {names}", "warning"))
     first = InputError(errors[0]).message if (errors := errors_in(old.diagnostics)) else ""
     if not old.complete and not old.project.file and any(each.build.project.file for each in new):
         on(Notice(f"there is no project at {ref}, so everything is new", "warning"))
@@ -183,7 +231,7 @@ def _as_rendered(side: _Side) -> list[RenderedSet]:
     """Each environment as the project's `output` has it, which is what Argo CD or Flux applies."""
 
     def rendered(environment: RenderedSet) -> RenderedSet:
-        found = None if side.paths else committed_objects(side.files, side.build.project, environment.name)
+        found = None if side.paths else RenderedFolder(side.build.project, environment.name).objects(side.files)
         if found is None:
             return environment
         compiled = {each.identity: each for each in environment.objects}

@@ -8,18 +8,16 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from raywright.diagnostic import InputError, RaywrightError, quoted
-from raywright.document import Source, Traced, dig
+from raywright.diagnostic import RaywrightError, quoted
+from raywright.document import Source
 from raywright.language.project import Project, normal
-from raywright.objects.rendered import Rendered, RenderedSet
+from raywright.objects.rendered import RenderedSet
 from raywright.pipeline.results import Build
-from raywright.report.rendered_files import is_kustomization_of, kustomization, object_files, recorded
+from raywright.report.rendered_files import kustomization, object_files, recorded
 from raywright.sources.discovery import KUSTOMIZATIONS
-from raywright.sources.files import Files
-from raywright.sources.recognition import is_manifest, is_rendered
+from raywright.sources.recognition import is_rendered
 from raywright.workflows.builds import disk
 from raywright.workflows.other_projects import OtherProjects
-from raywright.yamlio import parse
 
 _KUSTOMIZATION = KUSTOMIZATIONS[0]
 _STAGING = ".raywright-staging"
@@ -85,23 +83,6 @@ def write_output(make_plan: Callable[[], OutputPlan]) -> OutputPlan:
         message = f"cannot write to {quoted(disk().shown(plan.folder))}: {error.strerror}"
         raise RaywrightError(message, "check its permissions and the free space, then render again") from error
     return plan
-
-
-def committed_objects(files: Files, project: Project, environment: str | None) -> list[Rendered] | None:
-    """What a GitOps tool applies from the project's `output`. None if that environment is not rendered there."""
-    folder = project.output / (environment or "") if project.output else None
-    if folder is None or not is_kustomization_of(_our_text(folder / _KUSTOMIZATION), project, environment):
-        return None
-
-    def documents(path: Path) -> list[Traced]:
-        found, faults = parse(files.source(path))
-        if faults:
-            raise InputError(*faults)
-        return found
-
-    names = [str(name) for each in documents(folder / _KUSTOMIZATION) for name in dig(each.value, "resources") or ()]
-    found = (each for name in names if files.is_file(folder / name) for each in documents(folder / name))
-    return [Rendered(*each) for each in found if is_manifest(each.value)]
 
 
 def _unobstructed(plan: OutputPlan) -> OutputPlan:

@@ -59,8 +59,12 @@ _PYTHON = r"(?:[\w./-]*/)?python[0-9.]*"
 _LAUNCHER = rf"torchrun|deepspeed|accelerate launch|{_PYTHON} (?:-u )?-m torch\.distributed\.(?:run|launch)"
 _BEFORE_PROGRAM = r"(?:\w+=\S*+ |(?:exec|time|env|uv run) )*+"
 _WORK = rf"{_LAUNCHER}|{_PYTHON}(?! (?:-V|--version|-c|-m pip)\b)|(?:ba)?sh|\S+\.(?:py|sh)"
-_SETUP_THEN_PYTHON = rf"(cd|export|set|pip3? install) .* {_PYTHON} (?:-[mu] |\S+\.py\b)"
-_MINDS_FAILURES = r"\b(?:set|(?:ba)?sh)(?: +-\w+){0,4} +[-+][a-z]*e|errexit|\btrap\b|\$\{?(?:\?|PIPESTATUS)"
+_SETUP_THEN_PYTHON = (
+    rf"(cd|export|set|source|mkdir|pip3? install) .* ({_PYTHON}|torchrun|deepspeed) (?:-[mu] |\S+\.py\b)"
+)
+_MINDS_FAILURES = (
+    r"\b(?:set|(?:ba)?sh)(?: +-\w+| +pipefail| +nounset){0,4} +[-+][a-z]*e|errexit|\btrap\b|\$\{?(?:\?|PIPESTATUS)"
+)
 _COMPOUND = r"(?m)[()]|(?:^|[;&|]) ?(?:if|for|while|until|case|function|\{)\s"
 # In an array and in a test, a line break parts only words.
 _OVER_LINES = r"=\([^()]*+\)|\[\[ [^][]*+\]\]"
@@ -151,7 +155,9 @@ def _slips_in_words(text: str) -> Iterator[tuple[str, str]]:
         )
     for simple in _simple_commands(text):
         if setup := re.match(_SETUP_THEN_PYTHON, simple):
-            message = f"`python` is only an argument of `{setup[1]}` here, as YAML joins lines that are not under `|`"
+            message = (
+                f"`{setup[2]}` is only an argument of `{setup[1]}` here, as YAML joins lines that are not under `|`"
+            )
             yield message, "put `&&` between the commands"
 
 
