@@ -4,6 +4,8 @@ import ast
 import re
 from collections import Counter
 
+import pytest
+
 from tests.support.requirements import REPOSITORY
 
 SOURCE = REPOSITORY / "compiler/raywright"
@@ -27,6 +29,7 @@ def test_nothing_below_the_workflows_asks_for_the_working_folder():
     assert holding(r"Path\.cwd|getcwd") == {"workflows"}
 
 
+@pytest.mark.slow
 def test_no_function_is_anonymous():
     nodes = (node for file in FILES for node in ast.walk(ast.parse(file.read_text("utf-8"))))
     assert [node for node in nodes if isinstance(node, ast.FunctionDef) and node.name == "_"] == []

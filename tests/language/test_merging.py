@@ -187,6 +187,7 @@ def test_a_faulty_reference_is_one_error(faults, keys, fault):
 
 
 @pytest.mark.parametrize("twice", ["'${{vars.v{0}}}${{vars.v{0}}}'", "['${{vars.v{0}}}', '${{vars.v{0}}}']"])
+@pytest.mark.slow
 def test_variables_cannot_expand_without_limit(faults, twice):
     chain = "".join(f"  v{level + 1}: {twice.format(level)}\n" for level in range(40))
     [found] = faults(CLUSTER + f"patch: {{x: '${{vars.v40}}'}}\nvars:\n  v0: x\n{chain}")

@@ -25,6 +25,7 @@ every_format = pytest.mark.parametrize("form", ["text", "json", "markdown"])
         {"vars": {"a": "S3CRET-99"}, "env": {"HF_TOKEN": "${vars.a}", "COPY": "${vars.a}"}},
     ],
 )
+@pytest.mark.slow
 def test_the_diff_and_explain_mask_it(raywright, edit, keys, form):
     for result in (edit(json.dumps(JOB), json.dumps(JOB | keys), "--format", form), raywright("explain", "t")):
         assert "***" in result.stdout

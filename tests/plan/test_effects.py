@@ -89,6 +89,7 @@ def changes(edit, before, after, version="1.7"):
 
 
 @pytest.mark.parametrize(("spec", "edited", "version", "effect"), CASES.values(), ids=CASES)
+@pytest.mark.slow
 def test_effect(edit, spec, edited, version, effect):
     (change,) = changes(edit, spec, spec | edited, version)
     assert (change["action"], change["effect"]) == ("update", effect)

@@ -106,6 +106,7 @@ def holds_secret(text):
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("place", JOB_PLACES | OTHER_PLACES)
+@pytest.mark.slow
 def test_a_planted_secret_is_never_printed(raywright, write, commit, place, seed):
     rng = random.Random(f"{place} {seed}")
     secret = rng.choice(JOINTS).join(HALVES)

@@ -43,6 +43,7 @@ def points_at(finding, field, bad_file, good_file):
 
 
 @pytest.mark.parametrize(("folder", "case"), CASES)
+@pytest.mark.slow
 def test_the_fault_is_found_and_its_fix_accepted(folder, case, check):
     bad_file, good_file = (folder / f"{case['name']}.{twin}.yaml" for twin in ("bad", "good"))
     kuberay, gates = case["kuberay"], case.get("gates", {})

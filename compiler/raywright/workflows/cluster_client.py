@@ -62,7 +62,7 @@ class ClusterClient:
         Local paths in `working_dir` and `runtime_env` are uploaded. Raises ConflictError if the id is taken.
         """
         submission = command_submission(
-            self._head,
+            lambda: self._head,
             entrypoint,
             metadata=metadata and dict(metadata),
             entrypoint_num_cpus=entrypoint_num_cpus,

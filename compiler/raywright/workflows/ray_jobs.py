@@ -53,9 +53,10 @@ def read_spec(
     return spec, head_of(lambda: reach(place, spec.binding), cluster or spec.cluster, on)
 
 
-def command_submission(head: Head, command: str | Sequence[str], **fields: Any) -> Submission:
+def command_submission(reach_head: Callable[[], Head], command: str | Sequence[str], **fields: Any) -> Submission:
     """`fields` are those of Ray's `POST /api/jobs/`."""
-    return Submission(head, {"entrypoint": jobs.shell_line(command), "submission_id": jobs.new_job_id(), **fields})
+    body = {"entrypoint": jobs.shell_line(command), "submission_id": jobs.new_job_id(), **fields}
+    return Submission(reach_head(), body)
 
 
 def spec_submission(spec: Request, head: Head) -> Submission:

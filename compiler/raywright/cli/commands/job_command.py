@@ -105,7 +105,7 @@ def _submission(arguments: Arguments) -> ray_jobs.Submission:
     if given := [flag for flag, value in flags.items() if value not in (None, [])]:
         message = f"there is no spec for {listing(given, 'and')} to act on"
         raise RaywrightError(message, "name a spec with -f, or leave that out")
-    return ray_jobs.command_submission(head(arguments), words[0] if len(words) == 1 else words)
+    return ray_jobs.command_submission(lambda: head(arguments), words[0] if len(words) == 1 else words)
 
 
 def _command(words: list[str]) -> list[str]:
