@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -39,6 +40,8 @@ def test_the_life_of_a_job(either_operator, raywright, job):
     assert record in job("list", "--format", "json").json["jobs"]
     assert job("status", "life").stdout.startswith("id:         life\nstatus:     STOPPED\nentrypoint: bash -c 'echo")
 
+    # Ray looks for a job's end once a second. If the record is gone by then, it writes a FAILED one.
+    time.sleep(5)
     assert job("delete", "life") == (0, "job `life` deleted\n", "")
     for verb in ("status", "logs", "stop", "delete"):
         assert failure(job(verb, "life")) == "job `life` does not exist on cluster `dev`"
