@@ -4,14 +4,13 @@ import json
 import re
 import subprocess
 import sys
-import time
 
 import pytest
 
 from raywright.dashboard import jobs
 from raywright.workflows import ray_jobs
 from tests.support.fault_proxy import Fault, FaultProxy
-from tests.support.ray_jobs import JOB, RAY, failure, output_of, wait_until
+from tests.support.ray_jobs import JOB, RAY, failure, let_ray_see_the_end, output_of, wait_until
 
 # Ray accepts such a job and fails it at once, which spares a test the start of a process.
 STILLBORN = {"entrypoint": "true", "runtime_env": {"env_vars": {"A": 1}}}
@@ -40,8 +39,7 @@ def test_the_life_of_a_job(either_operator, raywright, job):
     assert record in job("list", "--format", "json").json["jobs"]
     assert job("status", "life").stdout.startswith("id:         life\nstatus:     STOPPED\nentrypoint: bash -c 'echo")
 
-    # Ray looks for a job's end once a second. If the record is gone by then, it writes a FAILED one.
-    time.sleep(5)
+    let_ray_see_the_end()
     assert job("delete", "life") == (0, "job `life` deleted\n", "")
     for verb in ("status", "logs", "stop", "delete"):
         assert failure(job(verb, "life")) == "job `life` does not exist on cluster `dev`"

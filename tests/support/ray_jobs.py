@@ -32,3 +32,8 @@ def failure(result):
     message, *hints = result.stderr.splitlines()
     assert len(hints) <= 1, result.stderr
     return message.removeprefix("raywright: ")
+
+
+def let_ray_see_the_end():
+    """Ray looks for a job's end once a second. If the record is deleted by then, it writes a FAILED one."""
+    time.sleep(5)

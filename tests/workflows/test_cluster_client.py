@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from raywright import AccessError, ClusterClient, ConflictError, NotFoundError, UnavailableError
-from tests.support.ray_jobs import RAY, SERVICE, output_of, wait_until
+from tests.support.ray_jobs import RAY, SERVICE, let_ray_see_the_end, output_of, wait_until
 
 
 def test_the_life_of_a_job(client):
@@ -24,6 +24,7 @@ def test_the_life_of_a_job(client):
     assert client.list_jobs()[-1] == job and "WHO" not in repr(job)
     assert client.stop_job(job_id) is False
 
+    let_ray_see_the_end()
     client.delete_job(job_id)
     for call in (client.get_job, client.job_logs, client.follow_job_logs, client.wait_for_job, client.stop_job):
         with pytest.raises(NotFoundError):
