@@ -17,7 +17,6 @@ _MISSING_RIGHT = re.compile(r'User "(.*?)" cannot (\w+) resource "(.*?)"(?:.* in
 _LONGEST_MESSAGE = 2000
 # Server-side apply answers a manifest that does not fit the schema with 500, and would do so again.
 _SCHEMA_FAULTS = ("failed to create typed patch object", "field not declared in schema")
-_GATEWAY_HINT = "see whether a proxy or a login page stands before the cluster"
 
 
 class Reply(NamedTuple):
@@ -70,7 +69,11 @@ class Reply(NamedTuple):
             raise self.error(doing)
         if isinstance(body := self.json(), dict) and "kind" in body and is_expected(body):
             return body
-        raise UnavailableError(f"cannot {doing}: the reply (HTTP {self.status}) is not the API server's", _GATEWAY_HINT)
+        raise self._not_the_servers(doing)
+
+    def _not_the_servers(self, doing: str) -> UnavailableError:
+        message = f"cannot {doing}: the reply (HTTP {self.status}) is not the API server's"
+        return UnavailableError(message, "see whether a proxy or a login page stands before the cluster")
 
     def shown(self, doing: str, manifest: Manifest) -> Manifest:
         """The object that the request was about, as the server has it."""
@@ -96,9 +99,7 @@ class Reply(NamedTuple):
         """The error for a reply that is not `ok`. `doing` reads like "read RayJob ml/train"."""
         message = f"cannot {doing}: {self.message or 'no reason given'} (HTTP {self.status})"
         if not (self.failure or self.is_transient):
-            return UnavailableError(
-                f"cannot {doing}: the reply (HTTP {self.status}) is not the API server's", _GATEWAY_HINT
-            )
+            return self._not_the_servers(doing)
         if self.status == 403:
             if right := _MISSING_RIGHT.search(self.message):
                 user, verb, resource, namespace = right.groups()

@@ -67,21 +67,7 @@ def diff_commit(ref: str, paths: Sequence[str], options: Options, on: Listener) 
     for side in (each for each in new if each.build.skipped and not each.build.project.file and len(new) > 1):
         names = first_few([quoted(each.file) for each in side.build.skipped])
         on(Notice(f"not compared, as in no project and not Ray's: {names}", "note"))
-    compiled = [each for side in new for each in side.build.environments]
-    changes = plan_between(before, compiled)
-    if not _overrules(options) and plan_between(compiled, rendered := [e for s in new for e in _as_rendered(s)]):
-        if changes:
-            on(
-                Notice(
-                    "the rendered files are not what the sources give; this is what rendering would change", "warning"
-                )
-            )
-        elif changes := plan_between(before, rendered):
-            on(
-                Notice(
-                    "the sources give what they gave, but the rendered files do not: these are their changes", "warning"
-                )
-            )
+    changes = _changes(before, new, options, on)
     for folder in uncompared:
         message = (
             f"{quoted(folder)} has changed, and was not compared, as it is gone or its kustomization is not as rendered"
@@ -89,6 +75,22 @@ def diff_commit(ref: str, paths: Sequence[str], options: Options, on: Listener) 
         if not changes:
             raise RaywrightError(message, "read `git diff` for it; `render -o` puts it right")
         on(Notice(message, "warning"))
+    return changes
+
+
+def _changes(before: list[RenderedSet], new: list[_Side], options: Options, on: Listener) -> list[Change]:
+    """Those of the sources, or if these have none, those of the rendered files."""
+    compiled = [each for side in new for each in side.build.environments]
+    changes = plan_between(before, compiled)
+    if _overrules(options):
+        return changes
+    rendered = [each for side in new for each in _as_rendered(side)]
+    if not plan_between(compiled, rendered):
+        return changes
+    if changes:
+        on(Notice("the rendered files are not what the sources give; this is what rendering would change", "warning"))
+    elif changes := plan_between(before, rendered):
+        on(Notice("the sources give what they gave, but the rendered files do not: these are their changes", "warning"))
     return changes
 
 

@@ -26,7 +26,7 @@ class RenderedFolder:
     @property
     def is_as_rendered(self) -> bool:
         """Whether the kustomization is ours, and does no more than list files of the folder."""
-        if (listed := self._kustomization.get("resources")) is None or not isinstance(listed, list):
+        if not isinstance(listed := self._kustomization.get("resources"), list):
             return False
         only_lists = self._kustomization.keys() <= {"apiVersion", "kind", "resources"}
         return only_lists and all(isinstance(name, str) and "/" not in name for name in listed)
